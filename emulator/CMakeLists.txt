@@ -1,0 +1,40 @@
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS url OPTIONAL_COMPONENTS process)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(LibArchive REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+pkg_check_modules(system REQUIRED IMPORTED_TARGET re2 libmnl)
+# libslirp's pkg-config file would also demand GLib's headers, which nothing here needs.
+find_library(slirp_library slirp REQUIRED)
+find_library(isal_library isal REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+     job/*.cpp cluster/*.cpp isolation/*.cpp storage/*.cpp record/*.cpp cli/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(emulator STATIC ${sources})
+target_compile_definitions(emulator PUBLIC SMCLUSTER_VERSION="${PROJECT_VERSION}")
+target_link_libraries(emulator PUBLIC launcher Boost::headers fmt::fmt nlohmann_json::nlohmann_json
+                      CLI11::CLI11 pugixml::pugixml LibArchive::LibArchive PkgConfig::system
+                      ${slirp_library} ${isal_library}
+                      # Boost.Process became a compiled library in 1.86.
+                      $<TARGET_NAME_IF_EXISTS:Boost::process>)
+target_link_options(emulator INTERFACE LINKER:--as-needed)
+
+add_executable(smcluster cli/main.cpp)
+target_link_libraries(smcluster PRIVATE emulator)
+set_target_properties(smcluster PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+install(TARGETS smcluster DESTINATION bin)
+
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.cpp)
+list(FILTER api_sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(api STATIC ${api_sources})
+target_link_libraries(api PUBLIC emulator Boost::url OpenSSL::Crypto)
+add_executable(smcluster-serve api/main.cpp)
+target_link_libraries(smcluster-serve PRIVATE api)
+install(TARGETS smcluster-serve DESTINATION ${helpers})
+
+add_subdirectory(preload)
+add_dependencies(smcluster smcluster-launcher smcluster-preload)

@@ -1,0 +1,244 @@
+#include <CLI/CLI.hpp>
+
+#include "emulator/cli/commands.hpp"
+#include "emulator/cluster/faults.hpp"
+#include "emulator/job/spelling.hpp"
+
+namespace smcluster {
+namespace {
+
+constexpr const char* examples = R"(Examples:
+  smcluster run train.py --hosts 2 --distribution torch_distributed --hp epochs=1
+  smcluster run train.py --hosts 4 --instance-type ml.p4d.24xlarge --distribution mpi --dry-run
+  smcluster run job.json --storage ./s3 --expect expected.json
+  smcluster run train.py --hosts 2 --checkpoints ./saved --fault 'spot@log:epoch 2'
+  smcluster serve -- python submit.py
+
+Exit status: 0 completed and as expected, 1 not, 2 bad input, 3 this machine failed,
+128+N after signal N.)";
+
+/// One value for each use, so that the job's file may follow the flag.
+CLI::Option* add_repeatable(CLI::App& app, const char* name, Words& values, const char* form,
+                            const char* help) {
+  return app
+      .add_option_function<std::string>(
+          name, [&values](const std::string& value) { values.push_back(value); }, help)
+      ->trigger_on_parse()
+      ->type_name(form);
+}
+
+CLI::Option* add_text(CLI::App& app, const char* name, std::string& value, const char* form,
+                      const char* help) {
+  return app.add_option(name, value, help)->type_name(form);
+}
+
+CLI::Option* add_path(CLI::App& app, const char* name, fs::path& value, const char* form,
+                      const char* help) {
+  return app
+      .add_option_function<std::string>(
+          name, [&value](const std::string& text) { value = text; }, help)
+      ->type_name(form);
+}
+
+template <typename Target>
+void add_duration(CLI::App& app, const char* name, Target& value, const char* help) {
+  app.add_option_function<std::string>(
+         name, [&value, name](const std::string& text) { value = parse_duration(text, name); },
+         help)
+      ->type_name("DURATION");
+}
+
+template <typename Number>
+void add_number(CLI::App& app, const char* name, std::optional<Number>& value, Number least,
+                const char* help) {
+  const auto store = [&value, name, least](const std::string& text) {
+    value = parse_number<Number>(text);
+    if (value < least)
+      throw InputError(std::string(name) + " must be a whole number from " + std::to_string(least));
+  };
+  app.add_option_function<std::string>(name, store, help)->type_name("N");
+}
+
+void add_job_flags(CLI::App& app, JobFlags& job) {
+  app.option_defaults()->group("The job (these override a job file)");
+  add_text(app, "--hosts", job.hosts, "N", "Number of hosts; 1 by default");
+  add_text(app, "--instance-type", job.instance_type, "TYPE",
+           "Such as ml.p4d.24xlarge; local by default");
+  add_repeatable(app, "--group", job.groups, "NAME=TYPE:COUNT", "An instance group; repeatable");
+  add_text(app, "--framework", job.framework, "NAME", "Whose launcher to act as")
+      ->check(CLI::IsMember({"pytorch", "tensorflow", "generic"}));
+  add_text(app, "--framework-version", job.framework_version, "VERSION",
+           "For the SDK's rules; else from the image's tag");
+  add_text(app, "--distribution", job.distribution, "NAME|JSON",
+           "torch_distributed, mpi, pytorchddp, smdistributed, pytorchxla,\nparameter_server, "
+           "multi_worker_mirrored_strategy, or the SDK's dict");
+  app.add_flag("--training-compiler", job.training_compiler, "Turn Training Compiler on");
+  app.add_flag("--training-compiler-debug", job.training_compiler_debug,
+               "The same, in its debug mode");
+  add_repeatable(app, "--hp", job.hyperparameters, "KEY=VALUE", "A hyperparameter; repeatable");
+  add_repeatable(app, "--env", job.environment, "KEY=VALUE",
+                 "A variable for every host; repeatable");
+  add_repeatable(app, "--channel", job.channels, "NAME=PATH",
+                 "Input data: a path or s3:// prefix; repeatable");
+  add_text(app, "--source-dir", job.source_dir, "DIR",
+           "The code, as a folder or .tar.gz; else the script's folder");
+  add_text(app, "--checkpoints", job.checkpoints, "PATH",
+           "Where /opt/ml/checkpoints is synced to and from");
+  add_text(app, "--output-path", job.output_path, "PATH",
+           "S3OutputPath: where the archives are copied");
+  add_text(app, "--name", job.name, "NAME", "TrainingJobName");
+  add_text(app, "--image", job.image, "IMAGE", "TrainingImage; only its name is used");
+  add_text(app, "--role", job.role, "ARN", "RoleArn, for --print-job");
+}
+
+constexpr const char* run_options_group = "How it runs here";
+
+void add_run_options(CLI::App& app, RunOptions& options) {
+  app.option_defaults()->group(run_options_group);
+  app.add_flag("--dry-run", options.dry_run, "Let the launchers decide, but start no runner");
+  const auto choose = [&options](const std::string& kind) {
+    options.isolation = kind == "auto"       ? IsolationChoice::automatic
+                        : kind == "loopback" ? IsolationChoice::loopback
+                                             : IsolationChoice::namespaces;
+  };
+  app.add_option_function<std::string>("--isolation", choose, "auto by default")
+      ->type_name("KIND")
+      ->check(CLI::IsMember({"auto", "namespaces", "loopback"}));
+  app.add_flag("--studio", options.studio, "Studio Local Mode");
+  add_text(app, "--host-order", options.host_order, "3,1,2",
+           "Order inside instance groups, which picks the master");
+  add_number<uint64_t>(app, "--seed", options.seed, 0,
+                       "Shuffle that order, and stagger starts and DNS");
+  add_text(app, "--launcher", options.launcher, "COMMAND", "Another launcher, such as AWS's train");
+  add_number(app, "--procs-per-host", options.processes_per_host, 1,
+             "Start this many ranks on each host");
+  add_number(app, "--cpus", options.cpus, 1, "Each host's CPU count, in place of its type's");
+  add_number(app, "--gpus", options.gpus, 0, "Likewise for GPUs");
+  add_number(app, "--neuron-cores", options.neuron_cores, 0, "Likewise for Neuron cores");
+  add_repeatable(app, "--fault", options.faults, "SPEC",
+                 "KIND[:HOST][=DURATION][@TIME|@log:REGEX], where KIND is\nkill, late-start, "
+                 "late-dns, cut or spot; repeatable");
+  add_duration(app, "--timeout", options.timeout, "In place of MaxRuntimeInSeconds");
+  add_duration(app, "--grace", options.grace, "From SIGTERM to SIGKILL; 2s by default");
+  add_duration(app, "--stall-after", options.stall_after,
+               "Explain a silence this long; 10s by default");
+}
+
+void define_run(CLI::App& app, RunCommand& command) {
+  app.footer(examples);
+  add_text(app, "job", command.job.target, "JOB.json|SCRIPT",
+           "A CreateTrainingJob request, DescribeTrainingJob output, or a script")
+      ->required();
+  add_job_flags(app, command.job);
+  add_run_options(app, command.options);
+  add_path(app, "--storage", command.options.storage, "DIR", "s3://bucket/key is DIR/bucket/key");
+  app.add_flag("--aws-credentials", command.options.aws_credentials,
+               "Let the hosts use your AWS account");
+  app.option_defaults()->group("Results");
+  add_path(app, "--out", command.options.out, "DIR",
+           "The run's folder; a new one in smcluster-runs/ by default");
+  app.add_flag("--print-job", command.print_job, "Print the request, and run nothing");
+  app.add_flag("--check", command.check, "Check the job, its data and its tools, and run nothing");
+  app.add_flag("--json", command.json, "Print the record; logs go to standard error");
+  app.add_flag("--strict", command.strict, "Exit 1 if there is any warning");
+  CLI::Option* expect =
+      add_path(app, "--expect", command.expect, "FILE", "Check the record against a partial one");
+  app.add_flag("--update", command.update, "Write that file from this run")->needs(expect);
+  add_path(app, "--junit", command.junit, "FILE", "Write a JUnit report");
+}
+
+void define_serve(CLI::App& app, ServeCommand& command, RunOptions& options) {
+  app.footer("Example:\n  smcluster serve -- python submit.py");
+  app.add_option("command", command.command, "After --, a command to run against the endpoint");
+  add_path(app, "--storage", command.storage, "DIR",
+           "Holds the S3 buckets; OUT/storage by default");
+  add_path(app, "--out", command.runs, "DIR",
+           "Holds a folder for each job; smcluster-runs by default");
+  app.add_option("--port", command.port, "Any free one by default");
+  add_run_options(app, options);
+}
+
+/// The options that were given to `serve`, for it to give to each `run`.
+Words given_run_flags(const CLI::App& serve, const RunOptions& options) {
+  Words flags;
+  for (const CLI::Option* option : serve.get_options()) {
+    if (option->get_group() != run_options_group || option->count() == 0 ||
+        option->get_name() == "--fault")
+      continue;
+    flags.push_back(option->get_name() + "=" + option->results().back());
+  }
+  for (const auto& fault : options.faults) flags.push_back("--fault=" + fault);
+  return flags;
+}
+
+std::string suggestion(const CLI::App& app, const Words& arguments) {
+  const auto chosen = app.get_subcommands();
+  Words known = chosen.empty()
+                    ? Words{"run", "show", "diff", "serve", "doctor", "--help", "--version"}
+                    : Words();
+  for (const CLI::App* command : chosen) {
+    for (const CLI::Option* option : command->get_options()) known.push_back(option->get_name());
+  }
+  for (size_t i = 1; i < arguments.size() && arguments[i] != "--"; ++i) {
+    const std::string word = arguments[i].substr(0, arguments[i].find('='));
+    if (has_item(known, word) || !(word.starts_with("--") || chosen.empty())) continue;
+    return word + " is unknown; did you mean " + nearest(word, known)[0] + "?";
+  }
+  return {};
+}
+
+}  // namespace
+
+int dispatch(const Words& arguments) {
+  CLI::App app(
+      "Runs an Amazon SageMaker training job on emulated hosts, and records what each started.",
+      "smcluster");
+  app.set_version_flag("--version", "smcluster " SMCLUSTER_VERSION);
+  app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(34);
+
+  RunCommand run{.typed = arguments};
+  define_run(*app.add_subcommand("run", "Run a job"), run);
+  std::array<fs::path, 2> runs;
+  bool json = false;
+  CLI::App& show = *app.add_subcommand("show", "Print a finished run's hosts, ranks and findings");
+  add_path(show, "run", runs[0], "RUN", "A run's folder")->required();
+  show.add_flag("--json", json, "Print the record");
+  CLI::App& diff = *app.add_subcommand("diff", "Compare two runs' commands and environments");
+  add_path(diff, "first", runs[0], "RUN", "A run's folder")->required();
+  add_path(diff, "second", runs[1], "RUN", "Another")->required();
+  ServeCommand serve;
+  CLI::App& serve_app =
+      *app.add_subcommand("serve", "Serve the SageMaker, S3 and Logs APIs to unchanged SDK code");
+  define_serve(serve_app, serve, run.options);
+  serve_app.get_option("command")->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  const CLI::App& doctor =
+      *app.add_subcommand("doctor", "Say what this machine offers, and how to get the rest");
+  app.footer(examples);
+
+  // What follows `serve --` is another program's, and the parser must not reinterpret any of it.
+  const bool serving = arguments.size() > 1 && arguments[1] == "serve";
+  const auto own_end =
+      serving ? std::find(arguments.begin(), arguments.end(), "--") : arguments.end();
+  try {
+    app.parse(Words(std::make_reverse_iterator(own_end), arguments.rend() - 1));
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const std::string hint = suggestion(app, arguments);
+    throw InputError((hint.empty() ? error.what() : hint) +
+                     std::string("\nSee `smcluster COMMAND --help`."));
+  }
+
+  if (app.got_subcommand("run")) return run_command(run);
+  if (show.parsed()) return show_command(runs[0], json);
+  if (diff.parsed()) return diff_command(runs[0], runs[1]);
+  if (doctor.parsed()) return doctor_command();
+  if (!serve_app.parsed()) throw InputError("name a command.\n\n" + app.help());
+  if (own_end != arguments.end()) serve.command.assign(own_end + 1, arguments.end());
+  serve.run_flags = given_run_flags(serve_app, run.options);
+  return serve_command(serve);
+}
+
+}  // namespace smcluster

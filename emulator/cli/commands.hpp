@@ -1,0 +1,44 @@
+#pragma once
+
+#include "emulator/cluster/run_options.hpp"
+#include "emulator/job/job_flags.hpp"
+
+namespace smcluster {
+
+enum ExitStatus { exit_ok = 0, exit_failed = 1, exit_bad_input = 2, exit_machine = 3 };
+
+struct RunCommand {
+  JobFlags job;
+  RunOptions options;
+  bool print_job = false;
+  bool check = false;
+  bool json = false;
+  bool strict = false;
+  bool update = false;
+  fs::path expect;
+  fs::path junit;
+  Words typed;  ///< The whole command line, for saying how to replay it.
+};
+
+struct ServeCommand {
+  fs::path storage;
+  fs::path runs;
+  uint16_t port = 0;
+  Words run_flags;  ///< For each job's `smcluster run`.
+  Words command;
+};
+
+int run_command(const RunCommand& command);
+int show_command(const fs::path& run, bool json);
+int diff_command(const fs::path& first, const fs::path& second);
+int doctor_command();
+/// Replaces this process with the server.
+int serve_command(const ServeCommand& command);
+
+/// Writes to standard output. A reader that has gone is no error.
+void print(std::string_view text);
+
+/// Reads the command line and does what it says. Throws.
+int dispatch(const Words& arguments);
+
+}  // namespace smcluster

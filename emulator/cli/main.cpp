@@ -1,0 +1,6 @@
+#include "emulator/cli/commands.hpp"
+#include "emulator/cli/program.hpp"
+
+int main(int count, char** arguments) {
+  return smcluster::run_program(count, arguments, smcluster::dispatch);
+}

@@ -1,0 +1,299 @@
+#include "emulator/cluster/attempt.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <csignal>
+
+namespace smcluster {
+
+using namespace std::chrono_literals;
+using State = Lifecycle::State;
+
+Attempt::Attempt(Supervisor& supervisor)
+    : supervisor_(supervisor),
+      run_(supervisor.run),
+      number_(supervisor.outcome.attempts.size() + 1),
+      memory_(run_, number_, supervisor.isolation),
+      lifecycle_(run_.plan.hosts.size(), *this),
+      lines_(run_.plan, supervisor.outcome, [this](size_t fault) { fire(fault); }),
+      console_room_(supervisor.loop,
+                    checked(fcntl(supervisor.console.room_event(), F_DUPFD_CLOEXEC, 0),
+                            "copy a descriptor")) {
+  outcome_.hosts.resize(run_.plan.hosts.size());
+  logs_.reserve(run_.plan.hosts.size());
+  for (size_t host = 0; host < run_.plan.hosts.size(); ++host) {
+    const std::string& name = run_.plan.hosts[host].name;
+    logs_.emplace_back(run_.out / "logs" / (name + ".log"),
+                       supervisor.console.prefix(name, host, run_.plan.hosts.back().name.size()),
+                       run_.secrets, supervisor.console, lines_.observer());
+  }
+}
+
+Attempt::~Attempt() {
+  processes_.clear();
+  supervisor_.isolation.close_network();
+}
+
+AttemptOutcome Attempt::run() {
+  const size_t count = run_.plan.hosts.size();
+  supervisor_.outcome.enter("Downloading", "Downloading input data");
+  supervisor_.isolation.open_network(
+      {count, run_.plan.job.network_isolation, run_.attempt_scratch(number_)});
+  for (size_t host = 0; host < count; ++host) {
+    try {
+      const InitContext context{run_, supervisor_.isolation, number_,
+                                host, memory_.slot(host),    -1,
+                                -1,   supervisor_.keeper,    supervisor_.open_files};
+      processes_.push_back(std::make_unique<HostProcess>(supervisor_.loop, context,
+                                                         static_cast<HostListener&>(*this)));
+    } catch (const std::exception& error) {
+      on_message(host, error.what());
+      for (; host < count; ++host) lifecycle_.on_exit(host, 1);
+    }
+  }
+  while (!lifecycle_.is_over()) supervisor_.loop.run_one();
+  guarded([this] {
+    for (auto& checkpoints : checkpoints_) checkpoints.sync();
+  });
+  // Handlers that are already queued refer to this object, so they run now, and find it over.
+  timers_.clear();
+  console_room_.close();
+  supervisor_.loop.poll();
+  supervisor_.elapsed = running_time();
+  outcome_.ending = lifecycle_.ending();
+  outcome_.failed_host = lifecycle_.failed_host();
+  return std::move(outcome_);
+}
+
+void Attempt::on_stop_signal() {
+  if (lifecycle_.is_over()) return;
+  const bool was_stopping = lifecycle_.is_stopping();
+  if (!was_stopping) supervisor_.console.say("stopping the job");
+  lifecycle_.stop(Ending::stopped);
+  if (was_stopping) lifecycle_.kill_all();
+}
+
+void Attempt::guarded(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    if (supervisor_.outcome.machine_error.empty()) supervisor_.outcome.machine_error = error.what();
+    lifecycle_.stop(Ending::broken);
+    lifecycle_.kill_all();
+  }
+}
+
+void Attempt::after(Duration delay, std::function<void()> work) {
+  const auto timer = timers_.emplace(timers_.end(), supervisor_.loop, delay);
+  timer->async_wait([this, timer, work = std::move(work)](boost::system::error_code cancelled) {
+    if (cancelled || lifecycle_.is_over()) return;
+    timers_.erase(timer);
+    guarded(work);
+  });
+}
+
+void Attempt::every(Duration interval, const std::function<void()>& work) {
+  after(interval, [this, interval, work] {
+    work();
+    every(interval, work);
+  });
+}
+
+Duration Attempt::running_time() const {
+  return supervisor_.elapsed +
+         std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - began_);
+}
+
+void Attempt::start(size_t host) {
+  outcome_.hosts[host].start_time = Clock::now();
+  processes_[host]->send(Order::start);
+}
+
+void Attempt::terminate(size_t host) {
+  outcome_.hosts[host].was_told_to_stop = true;
+  memory_.slot(host).sent_sigterm = false;
+  processes_[host]->send(Order::terminate);
+}
+
+void Attempt::kill(size_t host) {
+  if (host >= processes_.size()) return;
+  // An init that is still copying data reads no orders, and has no other process to end.
+  if (outcome_.hosts[host].start_time == Time()) ::kill(processes_[host]->pid(), SIGKILL);
+  processes_[host]->send(Order::kill);
+}
+
+void Attempt::start_grace_period() {
+  const Ending ending = lifecycle_.ending();
+  if (ending == Ending::stopped || ending == Ending::timed_out) {
+    supervisor_.outcome.enter("Stopping", "Stopping the training job");
+    supervisor_.console.stop_waiting_for_reader();
+  }
+  resume_output();
+  after(run_.options.grace, [this] { lifecycle_.kill_all(); });
+}
+
+void Attempt::on_message(size_t host, std::string_view message) {
+  guarded([&] {
+    if (message != init_is_ready)
+      throw std::runtime_error(fmt::format("{}: {}", run_.plan.hosts[host].name, message));
+    if (++ready_ == run_.plan.hosts.size() && !lifecycle_.is_stopping()) begin_training();
+  });
+}
+
+void Attempt::begin_training() {
+  const ClusterPlan& plan = run_.plan;
+  supervisor_.outcome.enter("Training", "Training image download completed. Training in progress.");
+  supervisor_.isolation.hosts_ready(running_inits());
+  began_ = std::chrono::steady_clock::now();
+  progress_ = {};
+  const auto at = [this](Duration delay, const std::function<void()>& work) {
+    delay > 0ms ? after(delay, work) : work();
+  };
+  for (size_t host = 0; host < plan.hosts.size(); ++host) {
+    if (!run_.checkpoint_store.empty())
+      checkpoints_.emplace_back(run_.checkpoint_folder(number_, host), run_.checkpoint_store);
+    if (plan.studio_name) continue;
+    at(plan.hosts[host].dns_delay, [this, host] {
+      supervisor_.isolation.add_name(host, run_.plan.hosts[host].name);
+      memory_.slot(host).name_resolves = true;
+    });
+  }
+  for (size_t host = 0; host < plan.hosts.size(); ++host) {
+    at(plan.hosts[host].start_delay, [this, host] { lifecycle_.start(host); });
+  }
+  for (size_t fault = 0; fault < plan.faults.size(); ++fault) {
+    if (plan.faults[fault].log_regex.empty())
+      at(plan.faults[fault].time - supervisor_.elapsed, [this, fault] { fire(fault); });
+  }
+  after(plan.job.max_runtime - supervisor_.elapsed, [this] { time_out(); });
+  every(std::clamp<Duration>(run_.options.stall_after / 4, 100ms, 1s),
+        [this] { check_progress(); });
+  if (checkpoints_.empty()) return;
+  every(500ms, [this] {
+    for (auto& checkpoints : checkpoints_) checkpoints.sync();
+  });
+}
+
+void Attempt::fire(size_t index) {
+  if (supervisor_.outcome.faults_fired[index] || lifecycle_.is_stopping()) return;
+  const Fault& fault = run_.plan.faults[index];
+  const size_t host = fault.host;
+  if (fault.kind == Fault::Kind::kill && lifecycle_.state(host) == State::ended) return;
+  supervisor_.outcome.faults_fired[index] = true;
+  supervisor_.console.say("fault " + fault.text);
+  if (fault.kind == Fault::Kind::kill) kill(host);
+  if (fault.kind == Fault::Kind::spot) lifecycle_.stop(Ending::interrupted);
+  if (fault.kind != Fault::Kind::cut) return;
+  supervisor_.isolation.set_connected(host, false);
+  if (fault.duration)
+    after(*fault.duration, [this, host] { supervisor_.isolation.set_connected(host, true); });
+}
+
+bool Attempt::on_output(size_t host, std::string_view bytes) {
+  progress_.on_output();
+  stall_reported_ = false;
+  guarded([&] { logs_[host].add(bytes); });
+  if (supervisor_.console.has_room()) return true;
+  if (paused_.empty()) await_console();
+  if (!has_item(paused_, host)) paused_.push_back(host);
+  return false;
+}
+
+void Attempt::await_console() {
+  console_room_.async_wait(boost::asio::posix::stream_descriptor::wait_read,
+                           [this](boost::system::error_code cancelled) {
+                             if (cancelled) return;
+                             supervisor_.console.clear_room_event();
+                             resume_output();
+                           });
+}
+
+void Attempt::resume_output() {
+  for (const size_t host : std::exchange(paused_, {})) {
+    if (lifecycle_.state(host) != State::ended) processes_[host]->resume_output();
+  }
+}
+
+/// A dry run ends another launcher at its runner, and then the MPI workers that wait for it.
+int Attempt::dry_run_exit_code(size_t host, int exit_code) {
+  const HostSlot& slot = memory_.slot(host);
+  if (slot.stopped_at_runner && slot.started_sshd) {
+    releasing_workers_ = true;
+    for (const size_t other : run_.plan.group_of(host).hosts) {
+      if (other != host && lifecycle_.state(other) == State::running) kill(other);
+    }
+  }
+  return slot.stopped_at_runner || (slot.started_sshd && releasing_workers_) ? 0 : exit_code;
+}
+
+void Attempt::on_exit(size_t host, int exit_code) {
+  if (run_.options.dry_run) exit_code = dry_run_exit_code(host, exit_code);
+  guarded([&] { logs_[host].finish(); });
+  const HostSlot& slot = memory_.slot(host);
+  HostOutcome& outcome = outcome_.hosts[host];
+  if (lifecycle_.state(host) != State::cancelled) outcome.exit_code = exit_code;
+  outcome.end_time = Clock::now();
+  outcome.talked = slot.talked;
+  outcome.passed_sigterm_on = slot.sent_sigterm;
+  outcome.waits_for_name = slot.unresolved_peer != 0;
+  if (slot.last_peer != 0) outcome.last_peer = (slot.last_peer >> 16U) - 1;
+  if (exit_code != 0) outcome.log_tail = logs_[host].tail();
+  lifecycle_.on_exit(host, exit_code);
+}
+
+std::vector<pid_t> Attempt::running_inits() const {
+  std::vector<pid_t> inits;
+  for (size_t host = 0; host < processes_.size(); ++host) {
+    if (lifecycle_.state(host) != State::ended) inits.push_back(processes_[host]->pid());
+  }
+  return inits;
+}
+
+void Attempt::check_progress() {
+  if (!paused_.empty()) progress_.on_output();  // They wait for whoever reads smcluster's output.
+  const Duration quiet = progress_.sample(running_inits());
+  if (quiet < run_.options.stall_after) stall_reported_ = false;
+  if (quiet < run_.options.stall_after || stall_reported_ || lifecycle_.is_stopping()) return;
+  stall_reported_ = true;
+  report_stall(fmt::format("stalled for {:.0f} s", std::chrono::duration<double>(quiet).count()));
+}
+
+void Attempt::time_out() {
+  if (lifecycle_.is_stopping()) return;
+  const Duration quiet = paused_.empty() ? progress_.sample(running_inits()) : 0ms;
+  if (quiet >= std::min(run_.options.stall_after, run_.plan.job.max_runtime / 4)) {
+    report_stall("stalled at the time limit");
+  } else {
+    supervisor_.outcome.stall.clear();
+    supervisor_.console.say("the time limit is reached");
+  }
+  lifecycle_.stop(Ending::timed_out);
+}
+
+void Attempt::report_stall(const std::string& lead) {
+  std::vector<HostActivity> hosts;
+  for (size_t host = 0; host < processes_.size(); ++host) {
+    const HostOutcome& outcome = outcome_.hosts[host];
+    const HostSlot& slot = memory_.slot(host);
+    HostActivity& activity = hosts.emplace_back(
+        HostActivity{run_.plan.hosts[host].name, outcome.start_time != Time(), outcome.exit_code});
+    activity.ended_after =
+        std::chrono::duration_cast<Duration>(outcome.end_time - outcome.start_time) +
+        run_.plan.hosts[host].start_delay;
+    if (const uint32_t peer = slot.unresolved_peer) activity.unresolved_peer = peer - 1;
+    if (const uint32_t peer = slot.last_peer)
+      activity.last_contact = Endpoint{(peer >> 16U) - 1, static_cast<uint16_t>(peer)};
+  }
+  const bool loopback = supervisor_.isolation.is_loopback();
+  for (size_t host = 0; host < processes_.size(); ++host) {
+    if (lifecycle_.state(host) == State::ended) continue;
+    read_sockets(processes_[host]->pid(), host, supervisor_.isolation.first_address(), loopback,
+                 hosts);
+    if (loopback) break;  // One table shows them all.
+  }
+  supervisor_.outcome.stall = explain_stall(hosts);
+  supervisor_.console.say(lead + ": " + supervisor_.outcome.stall);
+}
+
+}  // namespace smcluster

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <sys/resource.h>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <list>
+
+#include "emulator/cluster/host_process.hpp"
+#include "emulator/cluster/outcome.hpp"
+#include "emulator/cluster/shared_memory.hpp"
+#include "emulator/cluster/stall.hpp"
+#include "emulator/record/host_log.hpp"
+#include "emulator/record/line_watch.hpp"
+#include "emulator/storage/checkpoints.hpp"
+
+namespace smcluster {
+
+/// What the attempts of one run share.
+struct Supervisor {
+  const Run& run;
+  Isolation& isolation;
+  boost::asio::io_context& loop;
+  Console& console;
+  RunOutcome& outcome;
+  int keeper;
+  rlimit open_files;
+  Duration elapsed{};  ///< In earlier attempts.
+};
+
+/// Starts every host once, and follows them to their end on the supervisor's loop.
+class Attempt final : HostControl, HostListener {
+ public:
+  explicit Attempt(Supervisor& supervisor);
+  ~Attempt() override;
+
+  AttemptOutcome run();
+  /// Asked twice, it kills the hosts at once.
+  void on_stop_signal();
+
+ private:
+  void start(size_t host) override;
+  void terminate(size_t host) override;
+  void kill(size_t host) override;
+  void start_grace_period() override;
+  void on_message(size_t host, std::string_view message) override;
+  bool on_output(size_t host, std::string_view bytes) override;
+  void on_exit(size_t host, int exit_code) override;
+
+  /// Whatever fails in `work` is the machine's fault, and ends the job.
+  void guarded(const std::function<void()>& work);
+  void after(Duration delay, std::function<void()> work);
+  void every(Duration interval, const std::function<void()>& work);
+  Duration running_time() const;
+
+  void begin_training();
+  void fire(size_t fault);
+  void await_console();
+  void resume_output();
+  void check_progress();
+  void time_out();
+  void report_stall(const std::string& lead);
+  std::vector<pid_t> running_inits() const;
+  int dry_run_exit_code(size_t host, int exit_code);
+
+  Supervisor& supervisor_;
+  const Run& run_;
+  size_t number_;
+  SharedMemory memory_;
+  Lifecycle lifecycle_;
+  LineWatch lines_;
+  AttemptOutcome outcome_;
+  std::vector<HostLog> logs_;
+  std::vector<std::unique_ptr<HostProcess>> processes_;
+  std::vector<CheckpointSync> checkpoints_;
+  std::vector<size_t> paused_;
+  std::list<boost::asio::steady_timer> timers_;
+  boost::asio::posix::stream_descriptor console_room_;
+  ProgressWatch progress_;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  size_t ready_ = 0;
+  bool stall_reported_ = false;
+  bool releasing_workers_ = false;
+};
+
+}  // namespace smcluster

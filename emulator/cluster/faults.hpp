@@ -1,0 +1,25 @@
+#pragma once
+
+#include "emulator/job/job.hpp"
+
+namespace smcluster {
+
+/// KIND[:HOST][=DURATION][@WHEN]
+struct Fault {
+  enum class Kind { kill, late_start, late_dns, cut, spot };
+
+  Kind kind = Kind::kill;
+  size_t host = 0;
+  std::optional<Duration> duration;
+  Duration time{};        ///< When it happens, unless it waits for a line.
+  std::string log_regex;  ///< It happens at the first line, from any host, that matches.
+  std::string text;       ///< As typed.
+};
+
+/// Reads 90, 1.5s, 200ms, 2m or 1h. Throws InputError, naming `flag`.
+Duration parse_duration(const std::string& text, const std::string& flag);
+
+/// A fault without a host takes the last one.
+Fault parse_fault(const std::string& text, const Words& host_names);
+
+}  // namespace smcluster

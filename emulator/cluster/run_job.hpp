@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+
+#include "emulator/cluster/run_options.hpp"
+#include "emulator/job/job_flags.hpp"
+#include "emulator/record/console.hpp"
+
+namespace smcluster {
+
+struct RunResult {
+  const nlohmann::ordered_json& summary;  ///< The record, without its bulk.
+  fs::path folder;
+  int signal = 0;
+  std::string machine_error;
+};
+
+/// Throws InputError for whatever would keep the job from starting, and starts nothing.
+void check_job(const ComposedJob& composed, const RunOptions& options);
+
+/// Runs a job to its end and writes its folder. Returns what `conclude` makes of the result.
+int run_job(const ComposedJob& composed, const RunOptions& options,
+            const std::function<int(const RunResult&, Console&)>& conclude);
+
+}  // namespace smcluster

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <chrono>
+#include <nlohmann/json_fwd.hpp>
+
+#include "launcher/plan/launch_plan.hpp"
+
+namespace smcluster {
+
+using Duration = std::chrono::milliseconds;
+
+struct InstanceGroup {
+  std::string name;
+  std::string instance_type;
+  size_t count = 0;
+};
+
+struct Channel {
+  std::string name;
+  std::string uri;
+  std::string data_type;  ///< S3DataType, or FileSystem.
+  std::string mode;       ///< File, FastFile or Pipe.
+  std::string content_type;
+  bool sharded = false;
+  bool gzip = false;
+  bool record_io = false;
+  bool read_only = false;
+  std::optional<int64_t> shuffle_seed;
+  Words attribute_names;
+  Words groups;  ///< Empty means all.
+
+  bool is_pipe() const { return mode == "Pipe"; }
+  bool is_file_system() const { return data_type == "FileSystem"; }
+};
+
+struct MetricDefinition {
+  std::string name;
+  std::string regex;
+};
+
+/// What a local run uses of a CreateTrainingJob request.
+struct Job {
+  std::string name;
+  std::string image;
+  OrderedVariables hyperparameters;
+  Environment environment;
+  Words command;  ///< ContainerEntrypoint and ContainerArguments; empty means the launcher.
+  std::vector<InstanceGroup> groups;
+  bool heterogeneous = false;
+  std::vector<Channel> channels;
+  std::vector<MetricDefinition> metrics;
+  std::string output_uri;
+  bool compress_output = true;
+  std::string checkpoint_uri;
+  std::string checkpoint_path;  ///< Empty without checkpoints.
+  std::string tensorboard_config;
+  Duration max_runtime{};
+  bool network_isolation = false;
+  bool profiled = false;
+
+  /// As the launcher will decode it; None if absent.
+  PyValue hyperparameter(std::string_view key) const;
+  std::string text_hyperparameter(std::string_view key) const;
+  void set_hyperparameter(const std::string& key, const std::string& value);
+  bool is_on(std::string_view key) const { return hyperparameter(key).is_true(); }
+  std::string entry_point() const;
+  size_t host_count() const;
+};
+
+/// The request must have passed check_request. Throws InputError where fields contradict each
+/// other.
+Job read_job(const nlohmann::ordered_json& request);
+
+/// What an image's name implies, such as pytorch for huggingface-pytorch-training.
+std::optional<Framework> framework_of_image(const std::string& image);
+
+}  // namespace smcluster

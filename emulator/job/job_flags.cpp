@@ -1,0 +1,264 @@
+#include "emulator/job/job_flags.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include "emulator/job/request.hpp"
+#include "emulator/job/sdk_rules.hpp"
+#include "launcher/contract/names.hpp"
+
+namespace smcluster {
+namespace {
+
+std::pair<std::string, std::string> split_pair(const std::string& text, const char* usage) {
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos || equals == 0) {
+    throw InputError(fmt::format("write {}, with a name and an = sign", usage));
+  }
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+std::string absolute_uri(const std::string& location) {
+  return has_text(location, "://") ? location : fs::absolute(location).lexically_normal().string();
+}
+
+/// Text as the SDK stores it, so that "5" stays text.
+std::string encoded(const Json& value) {
+  return py_dumps(decode_hyperparameter(to_text(value)));
+}
+
+/// As from `smcluster run <(aws sagemaker describe-training-job ...)`.
+bool is_stream(const fs::path& target) {
+  return target == "/dev/stdin" || fs::is_fifo(target);
+}
+
+bool is_job_file(const fs::path& target) {
+  return ascii_lower(target.extension().string()) == ".json" || is_stream(target);
+}
+
+/// The script's path within the source folder, whether typed from there or from here.
+fs::path script_in(const fs::path& folder, const fs::path& typed) {
+  const fs::path place = fs::weakly_canonical(fs::absolute(typed).parent_path()) / typed.filename();
+  const fs::path inside = place.lexically_relative(fs::weakly_canonical(fs::absolute(folder)));
+  const bool from_here = is_present(typed) && !inside.empty() && *inside.begin() != "..";
+  return from_here ? inside : typed.lexically_normal();
+}
+
+Json request_for_script(const JobFlags& flags) {
+  const fs::path script = flags.target;
+  if (flags.source_dir.empty() && !fs::is_regular_file(script)) {
+    throw InputError(flags.target +
+                     " is not a file; give a script, or a job file that ends in .json");
+  }
+  const fs::path program =
+      flags.source_dir.empty() ? script.filename() : script_in(flags.source_dir, script);
+  std::string name = script.stem().string().substr(0, 63);
+  RE2::GlobalReplace(&name, RE2("[^a-zA-Z0-9]+", RE2::Latin1), "-");
+  name = trim(name, "-").empty() ? "job" : std::string(trim(name, "-"));
+  return {
+      {"TrainingJobName", name},
+      {"AlgorithmSpecification", {{"TrainingInputMode", "File"}}},
+      {"ResourceConfig", {{"InstanceType", "local"}, {"InstanceCount", 1}, {"VolumeSizeInGB", 30}}},
+      {"StoppingCondition", {{"MaxRuntimeInSeconds", 86400}}},
+      {"HyperParameters",
+       {{hp::program, encoded(program.string())},
+        {hp::region, encoded("us-east-1")},
+        {hp::job_name, encoded(flags.name.empty() ? name : flags.name)},
+        {hp::log_level, "20"}}}};
+}
+
+void apply_resources(const JobFlags& flags, Json& resources) {
+  if (flags.groups.empty()) {
+    if (flags.hosts.empty() && flags.instance_type.empty()) return;
+    if (resources.contains("InstanceGroups")) {
+      throw InputError(
+          "the job has InstanceGroups; change them with --group, not --hosts or --instance-type");
+    }
+    if (!flags.hosts.empty()) resources["InstanceCount"] = flags.hosts;
+    if (!flags.instance_type.empty()) resources["InstanceType"] = flags.instance_type;
+    return;
+  }
+  if (!flags.hosts.empty() || !flags.instance_type.empty()) {
+    throw InputError(
+        "--group gives each group's type and count; leave out --hosts and --instance-type");
+  }
+  Json& groups = resources["InstanceGroups"] = Json::array();
+  for (const auto& group : flags.groups) {
+    const auto [name, shape] = split_pair(group, "--group NAME=TYPE:COUNT");
+    const Words parts = split(shape, ":");
+    if (parts.size() != 2)
+      throw InputError("write --group NAME=TYPE:COUNT, as in data=ml.c5.xlarge:2");
+    groups.push_back(
+        {{"InstanceGroupName", name}, {"InstanceType", parts[0]}, {"InstanceCount", parts[1]}});
+  }
+  resources.erase("InstanceType");
+  resources.erase("InstanceCount");
+}
+
+void apply_channel(const std::string& flag, Json& channels) {
+  const auto [name, location] = split_pair(flag, "--channel NAME=PATH");
+  if (location.empty()) throw InputError("--channel " + name + " has no path after its = sign");
+  Json* channel = nullptr;
+  for (Json& each : channels) {
+    if (text_member(each, "ChannelName") == name) channel = &each;
+  }
+  if (channel == nullptr) channel = &channels.emplace_back(Json{{"ChannelName", name}});
+  Json& source = (*channel)["DataSource"];
+  if (!source.contains("S3DataSource")) {
+    source = {{"S3DataSource",
+               {{"S3DataType", "S3Prefix"}, {"S3DataDistributionType", "FullyReplicated"}}}};
+  }
+  source["S3DataSource"]["S3Uri"] = absolute_uri(location);
+}
+
+void apply_flags(const JobFlags& flags, Json& request) {
+  if (!flags.name.empty()) request["TrainingJobName"] = flags.name;
+  if (!flags.role.empty()) request["RoleArn"] = flags.role;
+  if (!flags.image.empty()) request["AlgorithmSpecification"]["TrainingImage"] = flags.image;
+  if (!flags.output_path.empty())
+    request["OutputDataConfig"]["S3OutputPath"] = absolute_uri(flags.output_path);
+  if (!flags.checkpoints.empty())
+    request["CheckpointConfig"]["S3Uri"] = absolute_uri(flags.checkpoints);
+  apply_resources(flags, request["ResourceConfig"]);
+  for (const auto& channel : flags.channels) apply_channel(channel, request["InputDataConfig"]);
+  for (const auto& pair : flags.environment) {
+    const auto [name, value] = split_pair(pair, "--env KEY=VALUE");
+    request["Environment"][name] = value;
+  }
+  Json& hyperparameters = request["HyperParameters"];
+  if (flags.training_compiler || flags.training_compiler_debug) {
+    hyperparameters[hp::compiler] = "true";
+    hyperparameters[hp::compiler_debug] = encoded(flags.training_compiler_debug);
+  }
+  for (const auto& pair : flags.hyperparameters) {
+    const auto [key, value] = split_pair(pair, "--hp KEY=VALUE");
+    hyperparameters[key] = value;
+  }
+}
+
+Framework choose_framework(const JobFlags& flags, const Job& job, const Json& distribution,
+                           bool is_script) {
+  for (const Framework framework :
+       {Framework::generic, Framework::pytorch, Framework::tensorflow}) {
+    if (flags.framework == name_of(framework)) return framework;
+  }
+  const std::string module = value_of(job.environment, variable::training_module);
+  // Another framework's module is for another launcher to know.
+  if (!module.empty()) {
+    return is_one_of(module, {pytorch_module, tensorflow_module}) ? framework_of(job.environment)
+                                                                  : Framework::generic;
+  }
+  const Framework fallback = is_script ? Framework::pytorch : Framework::generic;
+  return framework_of_image(job.image).value_or(
+      framework_of_distribution(distribution).value_or(fallback));
+}
+
+std::string framework_version(const JobFlags& flags, const Job& job) {
+  std::string version = flags.framework_version;
+  if (version.empty()) RE2::PartialMatch(job.image, R"(:(\d+\.\d+)[^/]*$)", &version);
+  if (!version.empty() && !RE2::FullMatch(version, R"(\d+(\.\d+)*)")) {
+    throw InputError("--framework-version must be numbers and dots, such as 1.11.0");
+  }
+  return version;
+}
+
+void apply_distribution(const JobFlags& flags, const Json& distribution,
+                        const FrameworkChoice& choice, Json& request) {
+  Json& hyperparameters = request["HyperParameters"];
+  const auto typed = [&](const std::string& key) {
+    return std::any_of(flags.hyperparameters.begin(), flags.hyperparameters.end(),
+                       [&](const std::string& pair) { return pair.starts_with(key + "="); });
+  };
+  // The flag replaces a file's distribution; one left beside it could win.
+  for (const char* key :
+       {hp::mpi, hp::dataparallel, hp::pytorch_ddp, hp::torch_distributed, hp::xla,
+        hp::parameter_server, hp::mirrored, hp::mirrored_as_announced, hp::distribution_groups}) {
+    if (hyperparameters.is_object() && !typed(key)) hyperparameters.erase(key);
+  }
+  const Json values = distribution_hyperparameters(distribution, read_job(request), choice);
+  for (const auto& item : values.items()) {
+    if (!typed(item.key())) hyperparameters[item.key()] = encoded(item.value());
+  }
+}
+
+Findings apply_compiler_rules(const Job& job, const FrameworkChoice& choice, bool refuse) {
+  const CompilerVerdict verdict = check_training_compiler(job, choice);
+  if (refuse && !verdict.refusals.empty())
+    throw InputError("Training Compiler: " + verdict.refusals.front());
+  Findings findings;
+  for (const auto& text : verdict.refusals) {
+    findings.push_back({"training-compiler", Severity::warning,
+                        "The SDK would refuse this Training Compiler job: " + text + "."});
+  }
+  for (const auto& text : verdict.warnings) {
+    findings.push_back(
+        {"training-compiler", Severity::warning, "With Training Compiler, " + text + "."});
+  }
+  return findings;
+}
+
+void locate_source(const JobFlags& flags, bool is_script, ComposedJob& composed) {
+  const Job& job = composed.job;
+  const std::string submitted = job.text_hyperparameter(hp::submit_directory);
+  const fs::path beside = is_stream(flags.target)
+                              ? fs::current_path()
+                              : fs::absolute(flags.target).lexically_normal().parent_path();
+  if (!flags.source_dir.empty()) {
+    composed.source_uri = absolute_uri(flags.source_dir);
+  } else if (!submitted.empty() && submitted != opt_ml::code) {
+    composed.source_uri = submitted;
+  } else if (is_script || !job.entry_point().empty()) {
+    composed.source_uri = beside;
+    composed.source_is_implied = true;
+  }
+  composed.job_folder = is_script ? fs::current_path() : beside;
+}
+
+/// Adds what the flags knew and the request would otherwise lose.
+std::string printable(const JobFlags& flags, const ComposedJob& composed, Json request) {
+  if (!flags.source_dir.empty() || composed.source_is_implied) {
+    request["HyperParameters"][hp::submit_directory] = encoded(composed.source_uri);
+  }
+  if (composed.framework != framework_of_image(composed.job.image).value_or(Framework::generic)) {
+    request["Environment"][variable::training_module] =
+        composed.framework == Framework::pytorch      ? pytorch_module
+        : composed.framework == Framework::tensorflow ? tensorflow_module
+                                                      : "";
+  }
+  return to_text(request, 2) + "\n";
+}
+
+}  // namespace
+
+ComposedJob compose_job(const JobFlags& flags) {
+  const bool is_script = !is_job_file(flags.target);
+  const std::string source = is_script ? "the job" : flags.target;
+  Json request = is_script ? request_for_script(flags) : read_request(flags.target);
+  if (!is_script) require_valid(request, source);
+  apply_flags(flags, request);
+  require_valid(request, is_script ? source : source + " with the flags");
+
+  const Json distribution =
+      flags.distribution.empty() ? Json() : parse_distribution(flags.distribution);
+  ComposedJob composed;
+  try {
+    composed.job = read_job(request);
+  } catch (const InputError& error) {
+    throw InputError(source + ": " + error.what());
+  }
+  const FrameworkChoice choice{choose_framework(flags, composed.job, distribution, is_script),
+                               framework_version(flags, composed.job)};
+  if (!distribution.is_null()) {
+    apply_distribution(flags, distribution, choice, request);
+    require_valid(request, "--distribution");
+    composed.job = read_job(request);
+  }
+  if (!flags.framework.empty()) composed.job.environment.erase(variable::training_module);
+  composed.framework = choice.framework;
+  composed.findings = apply_compiler_rules(composed.job, choice, is_script);
+  locate_source(flags, is_script, composed);
+  composed.request = printable(flags, composed, std::move(request));
+  return composed;
+}
+
+}  // namespace smcluster

@@ -1,0 +1,97 @@
+#include "emulator/storage/artifacts.hpp"
+
+#include <fcntl.h>
+
+#include <map>
+#include <set>
+
+#include "emulator/storage/file_tree.hpp"
+
+namespace smcluster {
+namespace {
+
+struct Winner {
+  size_t host;
+  mode_t type;
+  off_t size;
+};
+
+bool same_bytes(const fs::path& a, const fs::path& b) {
+  constexpr size_t piece = size_t{1} << 18;
+  const Fd first = open_file(a, O_RDONLY);
+  const Fd second = open_file(b, O_RDONLY);
+  while (true) {
+    const std::string bytes = read_all(first.get(), a.c_str(), piece);
+    if (bytes != read_all(second.get(), b.c_str(), piece)) return false;
+    if (bytes.empty()) return true;
+  }
+}
+
+/// Under loopback isolation, a link to /opt/ml/... is stored with the host's real folder in it.
+void restore_link_target(const fs::path& link, const fs::path& host_folder) {
+  const std::string target = fs::read_symlink(link);
+  const std::string prefix = host_folder / "";
+  if (!target.starts_with(prefix)) return;
+  fs::remove(link);
+  fs::create_symlink("/opt/ml/" + target.substr(prefix.size()), link);
+}
+
+bool is_same(const Winner& winner, const fs::path& kept, const struct stat& status,
+             const fs::path& other) {
+  if (winner.type != (status.st_mode & S_IFMT)) return false;
+  if (S_ISLNK(status.st_mode)) return fs::read_symlink(kept) == fs::read_symlink(other);
+  return S_ISDIR(status.st_mode) || (winner.size == status.st_size && same_bytes(kept, other));
+}
+
+}  // namespace
+
+MergedTree merge_hosts(const fs::path& hosts_folder, const Words& hosts,
+                       const std::string& folder) {
+  MergedTree merged;
+  std::map<std::string, Winner> winners;
+  std::set<std::string> clashing_paths;
+  std::set<size_t> clashing_hosts;
+  const auto root_of = [&](size_t host) { return hosts_folder / hosts[host] / folder; };
+  for (size_t host = 0; host < hosts.size(); ++host) {
+    const fs::path root = root_of(host);
+    if (!fs::is_directory(root)) continue;
+    walk(root, Links::keep, [&](const std::string& path, const struct stat& status, bool) {
+      const mode_t type = status.st_mode & S_IFMT;
+      if (type != S_IFREG && type != S_IFDIR && type != S_IFLNK) return false;
+      if (type == S_IFLNK) restore_link_target(root / path, hosts_folder / hosts[host]);
+      const auto [known, is_new] = winners.try_emplace(path, Winner{host, type, status.st_size});
+      const Winner& winner = known->second;
+      if (is_new || is_same(winner, root_of(winner.host) / path, status, root / path)) return true;
+      clashing_paths.insert(path);
+      clashing_hosts.insert({winner.host, host});
+      return false;
+    });
+  }
+  for (const auto& [path, winner] : winners) {
+    merged.members.push_back({path, root_of(winner.host) / path});
+    merged.has_files = merged.has_files || winner.type != S_IFDIR;
+    if (winner.type == S_IFREG) merged.bytes += static_cast<uint64_t>(winner.size);
+  }
+  merged.clashing_paths.assign(clashing_paths.begin(), clashing_paths.end());
+  for (const size_t host : clashing_hosts) merged.clashing_hosts.push_back(hosts[host]);
+  return merged;
+}
+
+void copy_members(const std::vector<Member>& members, const fs::path& destination) {
+  fs::create_directories(destination);
+  for (const auto& [name, source] : members) {
+    const fs::path target = destination / name;
+    // An earlier job of this name may have left a link here, which must not be written through.
+    if (fs::is_symlink(target)) fs::remove(target);
+    if (fs::is_symlink(source)) {
+      fs::remove(target);
+      fs::copy_symlink(source, target);
+    } else if (fs::is_directory(source)) {
+      fs::create_directories(target);
+    } else {
+      copy_atomically(source, target);
+    }
+  }
+}
+
+}  // namespace smcluster

@@ -1,0 +1,202 @@
+#include "emulator/storage/file_tree.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/random.h>
+#include <sys/sendfile.h>
+
+#include <memory>
+#include <utility>
+
+#include "emulator/storage/run_folder.hpp"
+#include "launcher/support/errors.hpp"
+
+namespace smcluster {
+namespace {
+
+struct FolderCloser {
+  void operator()(DIR* folder) const { closedir(folder); }
+};
+
+Words names_at(int folder) {
+  Words names;
+  const std::unique_ptr<DIR, FolderCloser> stream(fdopendir(fcntl(folder, F_DUPFD_CLOEXEC, 0)));
+  while (const dirent* entry = stream ? readdir(stream.get()) : nullptr) {
+    if (!is_one_of(entry->d_name, {".", ".."})) names.emplace_back(entry->d_name);
+  }
+  return names;
+}
+
+struct Walker {
+  const fs::path& root;
+  Links links;
+  const Visitor& visit;
+  std::vector<std::pair<dev_t, ino_t>> ancestors;
+
+  void enter(const std::string& prefix, bool via_link) {
+    const fs::path path = root / prefix;
+    const Fd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!folder && errno == ENOENT) return;
+    struct stat status {};
+    checked(folder ? fstat(folder.get(), &status) : -1, "read the folder", path.c_str());
+    if (has_item(ancestors, std::pair(status.st_dev, status.st_ino))) return;
+    ancestors.emplace_back(status.st_dev, status.st_ino);
+    Words names = names_at(folder.get());
+    std::sort(names.begin(), names.end());
+    for (const auto& name : names) {
+      if (fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
+      const bool followed = S_ISLNK(status.st_mode) && links == Links::follow;
+      if (followed && fstatat(folder.get(), name.c_str(), &status, 0) != 0) continue;
+      if (visit(prefix + name, status, via_link || followed) && S_ISDIR(status.st_mode)) {
+        enter(prefix + name + "/", via_link || followed);
+      }
+    }
+    ancestors.pop_back();
+  }
+};
+
+void append_data(int from, int to, const char* name) {
+  constexpr size_t gigabyte = size_t{1} << 30;
+  while (checked(TEMP_FAILURE_RETRY(sendfile(to, from, nullptr, gigabyte)), "copy", name) > 0)
+    continue;
+}
+
+void copy_data(int from, int to, const char* name) {
+  if (ioctl(to, FICLONE, from) != 0) append_data(from, to, name);
+}
+
+bool remove_at(int parent, const char* name) {
+  if (unlinkat(parent, name, 0) == 0 || errno == ENOENT) return true;
+  if (errno != EISDIR) return false;
+  if (unlinkat(parent, name, AT_REMOVEDIR) == 0) return true;
+  fchmodat(parent, name, 0700, 0);
+  const Fd folder(openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  for (const auto& entry : names_at(folder.get())) remove_at(folder.get(), entry.c_str());
+  return unlinkat(parent, name, AT_REMOVEDIR) == 0;
+}
+
+fs::path temporary_beside(const fs::path& path) {
+  return path.parent_path() / (".smcluster-part-" + random_token(12));
+}
+
+}  // namespace
+
+Selection select_all(const Objects& objects) {
+  Selection all;
+  all.reserve(objects.size());
+  for (const auto& object : objects) all.push_back(&object);
+  return all;
+}
+
+uint64_t total_size(const Selection& objects) {
+  uint64_t size = 0;
+  for (const Object* object : objects) size += object->size;
+  return size;
+}
+
+void walk(const fs::path& root, Links links, const Visitor& visit) {
+  Walker{root, links, visit, {}}.enter("", false);
+}
+
+void list_objects(const fs::path& folder, const std::string& prefix, Objects& objects,
+                  const std::function<bool(const std::string&, const struct stat&)>& skip) {
+  const std::string root = folder / "";
+  walk(folder, Links::follow,
+       [&](const std::string& path, const struct stat& status, bool via_link) {
+         if (skip && skip(path, status)) return false;
+         if (S_ISDIR(status.st_mode)) return !RunFolder::is_run(root + path);
+         if (S_ISREG(status.st_mode) &&
+             !PendingFile::is_pending_name(path.substr(path.rfind('/') + 1))) {
+           objects.push_back({prefix + path, root + path, static_cast<uint64_t>(status.st_size),
+                              (status.st_mode & S_IXUSR) != 0, via_link});
+         }
+         return false;
+       });
+}
+
+Words names_in(const fs::path& folder) {
+  return names_at(Fd(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get());
+}
+
+void copy_contents(const char* from, int to_folder, const char* to, mode_t mode) {
+  const Fd source(checked(open(from, O_RDONLY | O_CLOEXEC), "read", from));
+  const int flags = O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC;
+  const Fd target(checked(openat(to_folder, to, flags, mode), "create", to));
+  copy_data(source.get(), target.get(), from);
+}
+
+void copy_atomically(const fs::path& from, const fs::path& to) {
+  const Fd source = open_file(from, O_RDONLY);
+  PendingFile target(to);
+  copy_data(source.get(), target.descriptor(), to.c_str());
+  target.commit();
+}
+
+void make_parents(const Selection& objects, const fs::path& destination) {
+  std::string_view previous;
+  for (const Object* object : objects) {
+    const std::string_view parent =
+        std::string_view(object->key).substr(0, object->key.rfind('/') + 1);
+    if (parent != std::exchange(previous, parent)) fs::create_directories(destination / parent);
+  }
+}
+
+void copy_objects(const Selection& objects, const fs::path& destination) {
+  make_parents(objects, destination);
+  const Fd folder = open_file(destination, O_PATH | O_DIRECTORY);
+  for (const Object* object : objects) {
+    copy_contents(object->source.c_str(), folder.get(), object->key.c_str(),
+                  object->executable ? 0755 : 0644);
+  }
+}
+
+bool remove_tree(const fs::path& path) {
+  return remove_at(AT_FDCWD, path.c_str());
+}
+
+PendingFile::PendingFile(fs::path path, mode_t mode) : path_(fs::absolute(std::move(path))) {
+  fs::create_directories(path_.parent_path());
+  // A nameless file vanishes even on SIGKILL. Network file systems have none.
+  file_ = Fd(open(path_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode));
+  if (file_) return;
+  temporary_ = temporary_beside(path_);
+  file_ = Fd(checked(open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode),
+                     "create", path_.c_str()));
+}
+
+PendingFile::~PendingFile() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void PendingFile::append(const Fd& source) {
+  append_data(source.get(), file_.get(), path_.c_str());
+}
+
+void PendingFile::commit() {
+  if (temporary_.empty()) {
+    const std::string self = "/proc/self/fd/" + std::to_string(file_.get());
+    if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, path_.c_str(), AT_SYMLINK_FOLLOW) == 0) return;
+    temporary_ = temporary_beside(path_);
+    checked(linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW),
+            "create", path_.c_str());
+  }
+  checked(rename(temporary_.c_str(), path_.c_str()), "replace", path_.c_str());
+  temporary_.clear();
+}
+
+void write_atomically(const fs::path& path, std::string_view bytes, mode_t mode) {
+  PendingFile file(path, mode);
+  file.write(bytes);
+  file.commit();
+}
+
+std::string random_token(size_t length) {
+  std::string token(length, 0);
+  checked(getrandom(token.data(), length, 0), "get random bytes");
+  for (char& letter : token) letter = "abcdefghijklmnopqrstuvwxyz234567"[letter & 31];
+  return token;
+}
+
+}  // namespace smcluster

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <functional>
+#include <span>
+
+#include "launcher/support/files.hpp"
+#include "launcher/support/text.hpp"
+
+namespace smcluster {
+
+/// A file that a host should receive.
+struct Object {
+  std::string key;     ///< Its path below the destination.
+  std::string source;  ///< Its path on this machine.
+  uint64_t size = 0;
+  bool executable = false;
+  bool via_link = false;  ///< A symbolic link leads to it.
+};
+using Objects = std::vector<Object>;
+using Selection = std::vector<const Object*>;
+
+Selection select_all(const Objects& objects);
+uint64_t total_size(const Selection& objects);
+
+/// Gets each entry's path below the root, and returns whether to enter it if it is a folder.
+using Visitor =
+    std::function<bool(const std::string& path, const struct stat& status, bool via_link)>;
+enum class Links { follow, keep };
+
+/// Visits in name order. Skips what vanishes, dangling links when following, and loops.
+void walk(const fs::path& root, Links links, const Visitor& visit);
+
+/// The regular files below a folder, as an upload would find them, with `prefix` before each key.
+/// Never enters the folder of a run, or an entry that `skip` names.
+void list_objects(
+    const fs::path& folder, const std::string& prefix, Objects& objects,
+    const std::function<bool(const std::string& path, const struct stat&)>& skip = {});
+
+/// The names in a folder; none if it cannot be read.
+Words names_in(const fs::path& folder);
+
+/// Shares the blocks where the file system can, so that neither file's writes reach the other.
+void copy_contents(const char* from, int to_folder, const char* to, mode_t mode);
+/// The copy appears whole or not at all.
+void copy_atomically(const fs::path& from, const fs::path& to);
+void copy_objects(const Selection& objects, const fs::path& destination);
+/// Makes the folders that the objects' keys need.
+void make_parents(const Selection& objects, const fs::path& destination);
+
+/// Best effort, whatever permissions a script left. Follows no link. True if the path is gone.
+bool remove_tree(const fs::path& path);
+
+/// A file under a temporary name, which becomes `path` on commit and is otherwise removed.
+class PendingFile {
+ public:
+  explicit PendingFile(fs::path path, mode_t mode = 0644);
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+  ~PendingFile();
+
+  void write(std::string_view bytes) { write_all(file_.get(), bytes, path_.c_str()); }
+  /// Adds the rest of another file.
+  void append(const Fd& source);
+  int descriptor() const { return file_.get(); }
+  void commit();
+
+  static bool is_pending_name(std::string_view name) {
+    return name.starts_with(".smcluster-part-");
+  }
+
+ private:
+  fs::path path_;
+  fs::path temporary_;  ///< Empty while the file has no name at all.
+  Fd file_;
+};
+
+void write_atomically(const fs::path& path, std::string_view bytes, mode_t mode = 0644);
+
+/// Random letters and digits, from the kernel.
+std::string random_token(size_t length);
+
+}  // namespace smcluster
