@@ -22,7 +22,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
 # GCC 12 reports overlaps that cannot happen inside std::string (GCC bug 105651).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 if(SMCLUSTER_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
+                      $<$<CXX_COMPILER_ID:Clang>:-fsanitize=fuzzer-no-link>)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
@@ -34,3 +35,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${helpers})
 find_package(Threads REQUIRED)
 add_subdirectory(launcher)
 add_subdirectory(emulator)
+add_subdirectory(packaging)
+if(SMCLUSTER_TESTS)
+  add_subdirectory(tests)
+endif()

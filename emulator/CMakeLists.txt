@@ -6,7 +6,7 @@ find_package(pugixml REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
-pkg_check_modules(system REQUIRED IMPORTED_TARGET re2 libmnl)
+pkg_check_modules(system REQUIRED IMPORTED_TARGET GLOBAL re2 libmnl)
 # libslirp's pkg-config file would also demand GLib's headers, which nothing here needs.
 find_library(slirp_library slirp REQUIRED)
 find_library(isal_library isal REQUIRED)
@@ -21,7 +21,8 @@ target_link_libraries(emulator PUBLIC launcher Boost::headers fmt::fmt nlohmann_
                       ${slirp_library} ${isal_library}
                       # Boost.Process became a compiled library in 1.86.
                       $<TARGET_NAME_IF_EXISTS:Boost::process>)
-target_link_options(emulator INTERFACE LINKER:--as-needed)
+# RPATH, unlike RUNPATH, also finds the bundled libraries' own dependencies.
+target_link_options(emulator INTERFACE LINKER:--as-needed LINKER:--disable-new-dtags)
 
 add_executable(smcluster cli/main.cpp)
 target_link_libraries(smcluster PRIVATE emulator)

@@ -41,10 +41,13 @@ Clause describe(const HostActivity& host, const std::vector<HostActivity>& hosts
       return {0, fmt::format("{} keeps trying {}, where nothing listens", host.name, target)};
     return {2, fmt::format("{} last called {}, and has no connection to it", host.name, target)};
   }
+  if (!host.connected.empty()) {
+    return {2, fmt::format("{} holds a connection from {} and waits", host.name,
+                           hosts[host.connected[0].host].name)};
+  }
   if (host.listening.empty()) return {3, host.name + " is idle, and has called no other host"};
-  return {2, fmt::format("{} listens on port {}{}", host.name,
-                         *std::min_element(host.listening.begin(), host.listening.end()),
-                         host.connected.empty() ? ", and nobody is connected" : " and waits")};
+  return {2, fmt::format("{} listens on port {}, and nobody is connected", host.name,
+                         *std::min_element(host.listening.begin(), host.listening.end()))};
 }
 
 /// Reads HEXADDRESS:HEXPORT. An IPv6 address counts by its last 32 bits, as a mapped one needs.

@@ -110,12 +110,16 @@ void check_stall(const Evidence& evidence, Findings& findings) {
 void check_assumed_master(const Evidence& evidence, Findings& findings) {
   const Run& run = evidence.run;
   const Ending ending = evidence.last().ending;
-  if (run.previews.empty() || run.previews[0].master == evidence.name(0) || run.options.dry_run)
-    return;
+  if (run.previews.empty() || run.options.dry_run) return;
+  const LaunchPlan& preview = run.previews[0];
+  const std::string& master = preview.distribution_hosts.empty()
+                                  ? evidence.name(run.plan.groups[0].hosts[0])
+                                  : preview.master;
+  if (master == evidence.name(0)) return;
   if (ending != Ending::host_failed &&
       (ending == Ending::completed || evidence.outcome.stall.empty()))
     return;
-  const fs::path script = run.source.folder / run.previews[0].entry_point;
+  const fs::path script = run.source.folder / preview.entry_point;
   const std::string text = fs::is_regular_file(script) ? read_file(script, size_t{1} << 20) : "";
   const auto& hosts = evidence.last().hosts;
   const bool called = runs_alone(evidence.hosts()[0]) &&
@@ -126,7 +130,7 @@ void check_assumed_master(const Evidence& evidence, Findings& findings) {
                       fmt::format("The master is {}, and the script seems to take algo-1 for it. "
                                   "AWS shuffles the hosts, so "
                                   "use MASTER_ADDR, or master_hostname in SM_TRAINING_ENV.",
-                                  run.previews[0].master)});
+                                  master)});
 }
 
 void check_unfired_faults(const Evidence& evidence, Findings& findings) {

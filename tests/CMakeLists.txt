@@ -1,0 +1,20 @@
+find_package(GTest REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit-tests ${sources})
+target_link_libraries(unit-tests PRIVATE api GTest::gmock_main)
+
+add_executable(bare-hosts bench/bare_hosts.cpp)
+target_link_libraries(bare-hosts PRIVATE PkgConfig::system)
+target_link_options(bare-hosts PRIVATE LINKER:--as-needed)
+set_target_properties(unit-tests bare-hosts PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+# Built by every compiler, so that it stays in step; only Clang can link it to libFuzzer.
+add_library(fuzz-targets OBJECT fuzz/targets.cpp)
+target_link_libraries(fuzz-targets PUBLIC api)
+if(SMCLUSTER_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  add_executable(fuzz-parsers)
+  target_link_libraries(fuzz-parsers PRIVATE fuzz-targets)
+  target_link_options(fuzz-parsers PRIVATE -fsanitize=fuzzer)
+  set_target_properties(fuzz-parsers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endif()
