@@ -12,10 +12,11 @@
 #include "launcher/support/errors.hpp"
 
 namespace smcluster {
-namespace {
+bool Keeper::remove_scratch() const {
+  return remove_tree(short_name_) && remove_tree(scratch_);
+}
 
-[[noreturn]] void keep(int members, const fs::path& scratch,
-                       const std::function<void()>& after_death) {
+void Keeper::keep(int members, const std::function<void()>& after_death) const {
   int exit_code = 0;
   try {
     prctl(PR_SET_NAME, "run-keeper");
@@ -24,7 +25,7 @@ namespace {
     close_descriptors_except({members});
     wait_for_any({members});
     // A PID namespace's last processes die just after its init has closed its descriptors.
-    retry(std::chrono::seconds(5), [&] { return remove_tree(scratch); });
+    retry(std::chrono::seconds(5), [&] { return remove_scratch(); });
     after_death();
   } catch (const std::exception&) {
     exit_code = 1;
@@ -32,17 +33,22 @@ namespace {
   _exit(exit_code);
 }
 
-}  // namespace
-
 Keeper::Keeper(fs::path scratch, const std::function<void()>& after_death)
-    : scratch_(std::move(scratch)) {
+    : scratch_(std::move(scratch)), short_name_(scratch_) {
+  constexpr size_t short_enough = 36;
+  if (scratch_.string().size() > short_enough && access("/tmp", W_OK) == 0)
+    short_name_ = "/tmp" / scratch_.filename();
   Pipe members = make_pipe();
   process_ = checked(fork(), "start a process");
-  if (process_ == 0) keep(members.read.get(), scratch_, after_death);
+  if (process_ == 0) keep(members.read.get(), after_death);
   // A signal for the caller's whole process group must miss it, from before the folder exists.
   setpgid(process_, process_);
   membership_ = std::move(members.write);
-  if (mkdir(scratch_.c_str(), 0700) == 0) return;
+  if (mkdir(scratch_.c_str(), 0700) == 0) {
+    if (short_name_ != scratch_ && symlink(scratch_.c_str(), short_name_.c_str()) != 0)
+      short_name_ = scratch_;
+    return;
+  }
   const std::error_code error(errno, std::generic_category());
   dismiss();
   throw std::system_error(
@@ -50,7 +56,7 @@ Keeper::Keeper(fs::path scratch, const std::function<void()>& after_death)
 }
 
 Keeper::~Keeper() {
-  remove_tree(scratch_);
+  remove_scratch();
   dismiss();
 }
 

@@ -19,10 +19,17 @@ class Keeper {
   /// Whoever holds this descriptor open counts as part of the run.
   int membership() const { return membership_.get(); }
 
+  /// A name for the scratch folder that leaves room for a Unix socket's path below it.
+  const fs::path& short_name() const { return short_name_; }
+
  private:
   void dismiss();
 
+  bool remove_scratch() const;
+  [[noreturn]] void keep(int members, const std::function<void()>& after_death) const;
+
   fs::path scratch_;
+  fs::path short_name_;
   Fd membership_;
   pid_t process_ = 0;
 };

@@ -90,7 +90,8 @@ Environment Run::ambient_environment(size_t attempt, size_t host) const {
            {variable::cpus, std::to_string(hardware.cpus)},
            {variable::gpus, std::to_string(hardware.gpus)},
            {variable::neurons, std::to_string(hardware.neurons)}});
-  if (options.isolation == IsolationChoice::loopback) environment["TMPDIR"] = own / "tmp";
+  if (options.isolation == IsolationChoice::loopback)
+    environment["TMPDIR"] = short_scratch / own.lexically_relative(scratch) / "tmp";
   return environment;
 }
 

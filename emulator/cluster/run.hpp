@@ -19,8 +19,9 @@ struct Run {
       previews;  ///< What each group's leading host will do, if it has a launcher.
 
   fs::path out;
-  fs::path scratch;  ///< Private, and gone when the run ends.
-  fs::path helpers;  ///< Holds the launcher and the preload library.
+  fs::path scratch;        ///< Private, and gone when the run ends.
+  fs::path short_scratch;  ///< Another name for it.
+  fs::path helpers;        ///< Holds the launcher and the preload library.
   fs::path preload_library;
   fs::path checkpoint_store;
   fs::path install_cache;

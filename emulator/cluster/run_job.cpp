@@ -175,6 +175,7 @@ int run_job(const ComposedJob& composed, const RunOptions& options,
   Run run = plan_run(composed, options, token);
   const rlimit open_files = raise_open_files(run.plan.hosts.size());
   const Keeper keeper(run.scratch, [&] { after_being_killed(run, token); });
+  run.short_scratch = keeper.short_name();
   find_inputs(run, composed);
   prepare_hosts(run, process_environment());
   const auto isolation = make_isolation(options.isolation);

@@ -91,6 +91,17 @@ std::string format_findings(const Json& findings) {
   return text.empty() ? "" : "\n" + text;
 }
 
+/// What a launcher picked out of the log or the script left as its reason, else the log's end.
+std::string error_to_show(const std::string& reason, const std::string& log_tail) {
+  constexpr std::string_view label = "\nErrorMessage \"";
+  const size_t found = reason.find(label);
+  if (found == std::string::npos) return log_tail + (log_tail.empty() ? "" : "\n") + reason;
+  const std::string rest = reason.substr(found + label.size());
+  const std::string picked =
+      rest.substr(0, std::min(rest.find("\"\nCommand "), rest.find("\"\nExtraInfo ")));
+  return picked.empty() ? log_tail : picked;
+}
+
 std::string format_verdict(const Json& record) {
   std::string text = "\n";
   for (const auto& metric : member(record, "metrics").items()) {
@@ -106,7 +117,8 @@ std::string format_verdict(const Json& record) {
   const std::string failed = text_member(record, "failed_host");
   for (const Json& host : record["hosts"]) {
     if (text_member(host, "name") != failed) continue;
-    const std::string error = text_member(host, "error", text_member(record, "failure_reason"));
+    const std::string error =
+        error_to_show(text_member(record, "failure_reason"), text_member(host, "error"));
     text += fmt::format("{} failed first, with exit code {}:\n    {}\n", failed,
                         to_text(member(host, "exit_code")), replace_all(error, "\n", "\n    "));
   }

@@ -90,9 +90,10 @@ void outlast_sigterm() {
   sigaction(SIGTERM, &action, nullptr);
 }
 
-void report_failure(const char* text) noexcept {
-  dprintf(STDERR_FILENO, "launcher: %s\n", text);
+void report_failure(std::string_view text) noexcept {
   try {
+    // The log has the runner's own error already.
+    say(replace_all(text.substr(0, text.find("\nErrorMessage ")), "\n", " "));
     if (!is_present(opt_ml::failure)) write_file(opt_ml::failure, text);
   } catch (const std::exception& error) {
     dprintf(STDERR_FILENO, "launcher: %s\n", error.what());

@@ -52,11 +52,27 @@ void publish_environment(const Environment& environment) {
   append_file("/etc/environment", join(lines, "\n") + "\n");
 }
 
+/// AWS's line has long options with one dash, such as -bind-to, which Open MPI 5 misreads.
+Command for_installed_mpirun(Command mpirun) {
+  if (!has_text(capture({{mpirun.argv[0], "--version"}, mpirun.environment}).output, ") 5."))
+    return mpirun;
+  Words& argv = mpirun.argv;
+  const auto program = std::find_if(argv.begin(), argv.end(), [](const std::string& word) {
+    return is_one_of(word, {"mpi4py", "/bin/sh", "smddprun", "smddpmprun"});
+  });
+  std::for_each(argv.begin(), program, [](std::string& word) {
+    if (word.size() > 4 && word[0] == '-' && isalpha(static_cast<unsigned char>(word[1])) != 0)
+      word.insert(0, "-");
+  });
+  return mpirun;
+}
+
 }  // namespace
 
 Outcome lead_mpi(const LaunchPlan& plan, const Command& mpirun) {
   const Fd listener = listen_on(INADDR_ANY, leader_port);
   const Sshd sshd(plan.environment);
+  const Command command = for_installed_mpirun(mpirun);
   std::vector<Fd> workers;
   std::vector<Lifeline> lifelines;
   while (workers.size() + 1 < plan.distribution_hosts.size()) {
@@ -65,7 +81,7 @@ Outcome lead_mpi(const LaunchPlan& plan, const Command& mpirun) {
     workers.emplace_back(static_cast<int>(checked(accepted, "accept an MPI worker")));
     lifelines.push_back({workers.back().get(), "an MPI worker"});
   }
-  Outcome outcome = execute(mpirun, plan.captures_errors, lifelines);
+  Outcome outcome = execute(command, plan.captures_errors, lifelines);
   for (const Fd& worker : workers) send(worker.get(), done.data(), done.size(), MSG_NOSIGNAL);
   return outcome;
 }

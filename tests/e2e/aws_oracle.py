@@ -7,9 +7,12 @@ import sys
 import types
 from pathlib import Path
 
+# Once instead of in every fork, and before TensorFlow loads an older libstdc++.
+import torch  # noqa: F401
+
+# isort: split
 import sagemaker_pytorch_container.training as pytorch
 import sagemaker_tensorflow_container.training as tensorflow
-import torch  # noqa: F401  (imported once, not in every fork)
 from sagemaker_training import entry_point, environment, mpi, process, smdataparallel, trainer
 
 RUN = subprocess.run

@@ -159,7 +159,7 @@ def test_mpi_allreduce(frameworks, open_mpi, distribution, order):
 
 @pytest.mark.parametrize("victim", ["algo-1", "algo-2"])
 def test_if_one_side_of_mpi_dies_the_other_ends_by_itself(frameworks, victim):
-    script = frameworks.script("print('up', HOST); signal.pause()")
+    script = frameworks.script("os.write(1, f'up {HOST}\\n'.encode()); signal.pause()")
     flags = ["--hosts", 2, "--distribution", "mpi", "--grace", "1h"]
     result = frameworks.run(script, *flags, "--fault", f"kill:{victim}@log:up algo-2", code=1)
     assert sorted(host["exit_code"] for host in result.hosts.values()) == [1, 137]

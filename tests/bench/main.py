@@ -1,0 +1,21 @@
+"""Prints the table of docs/performance.md. Arguments choose benchmarks by name."""
+
+import contextlib
+import sys
+import tempfile
+
+import data
+import endpoint
+import start_up
+
+BENCHMARKS = (
+    *(start_up.small_clusters, start_up.large_clusters, start_up.memory, start_up.launcher),
+    *(start_up.torchrun, start_up.mpi, data.logs, data.small_files, data.large_channel),
+    *(data.packing, data.pipe_mode, data.records, endpoint.serve),
+)
+
+print("| Work | smcluster | Peer | Result | Target |\n|---|---|---|---|---|", flush=True)
+for benchmark in BENCHMARKS:
+    if benchmark.__name__ in sys.argv or len(sys.argv) == 1:
+        with tempfile.TemporaryDirectory(dir="/var/tmp") as folder, contextlib.chdir(folder):
+            benchmark()
