@@ -90,8 +90,11 @@ Environment Run::ambient_environment(size_t attempt, size_t host) const {
            {variable::cpus, std::to_string(hardware.cpus)},
            {variable::gpus, std::to_string(hardware.gpus)},
            {variable::neurons, std::to_string(hardware.neurons)}});
-  if (options.isolation == IsolationChoice::loopback)
-    environment["TMPDIR"] = short_scratch / own.lexically_relative(scratch) / "tmp";
+  if (options.isolation != IsolationChoice::loopback) return environment;
+  // Open MPI 5 would ask the kernel whether eth0 leads to a peer, and the kernel has no eth0.
+  overlay(environment, {{"TMPDIR", short_scratch / own.lexically_relative(scratch) / "tmp"},
+                        {"OMPI_MCA_reachable", "^netlink"},
+                        {"PRTE_MCA_prtereachable", "^netlink"}});
   return environment;
 }
 

@@ -1,6 +1,7 @@
 // The libc functions that take paths: one table, each row saying what happens to its paths.
 
-#include <sys/types.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #include <cerrno>
 #include <cstdio>
 #include <type_traits>
@@ -43,6 +44,10 @@ RealPath opened(Path path, const char* mode) {
 }
 RealPath tested(Path path, int mode, int directory = AT_FDCWD) {
   return {directory, path, (mode & W_OK) != 0};
+}
+int marked_rename(int from_folder, Path from, int to_folder, Path to, unsigned flags) {
+  return static_cast<int>(
+      syscall(SYS_renameat2, from_folder, from, to_folder, to, flags, long{already_redirected}));
 }
 /// The kernel follows a link's absolute target by itself, so that must be the real one.
 RealPath link_target(Path path) {
@@ -106,9 +111,9 @@ ROW(int, rmdir, (Path p), changed(p))
 ROW(int, remove, (Path p), changed(p))
 ROW(int, unlink, (Path p), changed(p))
 ROW(int, unlinkat, (int d, Path p, int f), d, changed(p, d), f)
-ROW(int, rename, (Path p, Path q), changed(p), changed(q))
-ROW(int, renameat, (int d, Path p, int e, Path q), d, changed(p, d), e, changed(q, e))
-ROW(int, renameat2, (int d, Path p, int e, Path q, unsigned f), d, changed(p, d), e, changed(q, e), f)
+HOOK(int, renameat2, (int d, Path p, int e, Path q, unsigned f)) { return forward(marked_rename, d, changed(p, d), e, changed(q, e), f); }
+HOOK(int, renameat, (int d, Path p, int e, Path q)) { return hook_renameat2(d, p, e, q, 0); }
+HOOK(int, rename, (Path p, Path q)) { return hook_renameat2(AT_FDCWD, p, AT_FDCWD, q, 0); }
 ROW(int, link, (Path p, Path q), changed(p), changed(q))
 ROW(int, linkat, (int d, Path p, int e, Path q, int f), d, changed(p, d), e, changed(q, e), f)
 ROW(int, symlink, (Path p, Path q), link_target(p), changed(q))

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <random>
 
+#include "emulator/isolation/loopback/raw_renames.hpp"
 #include "emulator/isolation/processes.hpp"
 #include "emulator/preload/shared_state.hpp"
 #include "launcher/support/errors.hpp"
@@ -44,6 +45,7 @@ class LoopbackIsolation final : public Isolation {
     // Orphans come to the init instead of escaping, even those that started a new session.
     checked(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt a host's orphans");
     fs::create_directory(view.private_folder / "tmp");
+    redirect_raw_renames(view.opt_ml);
     for (const auto& channel : view.channels) {
       if (channel.is_shared_folder) {
         fs::remove(channel.destination);
