@@ -1,9 +1,8 @@
-find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS url OPTIONAL_COMPONENTS process)
+find_package(Boost 1.81 CONFIG QUIET REQUIRED COMPONENTS url OPTIONAL_COMPONENTS process)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(pugixml REQUIRED)
-find_package(LibArchive REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 pkg_check_modules(system REQUIRED IMPORTED_TARGET GLOBAL re2 libmnl)
@@ -11,14 +10,32 @@ pkg_check_modules(system REQUIRED IMPORTED_TARGET GLOBAL re2 libmnl)
 find_library(slirp_library slirp REQUIRED)
 find_library(isal_library isal REQUIRED)
 
+# The shared libarchive loads libxml2, ICU and more, which costs every run a millisecond. Its tar and
+# gzip code needs only zlib and libacl, so take just that where the static library allows.
+find_package(LibArchive REQUIRED)
+find_library(static_archive libarchive.a)
+find_library(z_library z)
+find_library(acl_library NAMES acl libacl.so.1)
+set(archive_libraries LibArchive::LibArchive)
+if(static_archive AND z_library AND acl_library)
+  include(CheckCXXSourceCompiles)
+  set(CMAKE_REQUIRED_LIBRARIES ${static_archive} ${z_library} ${acl_library} -Wl,--gc-sections)
+  check_cxx_source_compiles("#include <archive.h>
+    int main() { return archive_write_set_format_gnutar(0) + archive_read_extract(0, 0, 0); }"
+    SMCLUSTER_SMALL_LIBARCHIVE)
+  if(SMCLUSTER_SMALL_LIBARCHIVE)
+    set(archive_libraries ${CMAKE_REQUIRED_LIBRARIES})
+  endif()
+endif()
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
      job/*.cpp cluster/*.cpp isolation/*.cpp storage/*.cpp record/*.cpp cli/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(emulator STATIC ${sources})
 target_compile_definitions(emulator PUBLIC SMCLUSTER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(emulator PUBLIC launcher Boost::headers fmt::fmt nlohmann_json::nlohmann_json
-                      CLI11::CLI11 pugixml::pugixml LibArchive::LibArchive PkgConfig::system
-                      ${slirp_library} ${isal_library}
+                      CLI11::CLI11 pugixml::pugixml ${archive_libraries} PkgConfig::system
+                      ${isal_library}
                       # Boost.Process became a compiled library in 1.86.
                       $<TARGET_NAME_IF_EXISTS:Boost::process>)
 # RPATH, unlike RUNPATH, also finds the bundled libraries' own dependencies.

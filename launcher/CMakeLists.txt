@@ -6,5 +6,5 @@ target_link_libraries(launcher PUBLIC Threads::Threads)
 # It starts once for each host, and should run in any image: so it needs glibc alone.
 add_executable(smcluster-launcher run/main.cpp)
 target_link_libraries(smcluster-launcher PRIVATE launcher)
-target_link_options(smcluster-launcher PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+target_link_options(smcluster-launcher PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections,--as-needed)
 install(TARGETS smcluster-launcher DESTINATION ${helpers})

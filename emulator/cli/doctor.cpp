@@ -2,7 +2,7 @@
 
 #include "emulator/cli/commands.hpp"
 #include "emulator/cluster/preflight.hpp"
-#include "emulator/isolation/namespaces/namespaces.hpp"
+#include "emulator/isolation/namespaces/probe.hpp"
 #include "launcher/contract/names.hpp"
 #include "launcher/run/machine.hpp"
 #include "launcher/support/child.hpp"
@@ -29,7 +29,7 @@ int doctor_command() {
   const Environment environment = process_environment();
   const bool installed = is_present(helpers_folder() / "libsmcluster-preload.so") &&
                          is_present(helpers_folder() / "smcluster-launcher");
-  const std::string obstacle = find_namespace_obstacle();
+  const std::string obstacle = NamespaceProbe().obstacle();
   report("namespaces isolation", obstacle.empty(),
          obstacle.empty() ? "the default here" : obstacle);
   report("loopback isolation", installed,

@@ -171,6 +171,7 @@ void check_job(const ComposedJob& composed, const RunOptions& options) {
 
 int run_job(const ComposedJob& composed, const RunOptions& options,
             const std::function<int(const RunResult&, Console&)>& conclude) {
+  IsolationChooser chooser(options.isolation);
   const std::string token = random_token(10);
   Run run = plan_run(composed, options, token);
   const rlimit open_files = raise_open_files(run.plan.hosts.size());
@@ -178,7 +179,7 @@ int run_job(const ComposedJob& composed, const RunOptions& options,
   run.short_scratch = keeper.short_name();
   find_inputs(run, composed);
   prepare_hosts(run, process_environment());
-  const auto isolation = make_isolation(options.isolation);
+  const auto isolation = chooser.make();
   run.options.isolation =
       isolation->is_loopback() ? IsolationChoice::loopback : IsolationChoice::namespaces;
   if (isolation->is_loopback()) require_fit_for_loopback(run);

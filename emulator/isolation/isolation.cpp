@@ -7,11 +7,15 @@
 
 namespace smcluster {
 
-std::unique_ptr<Isolation> make_isolation(IsolationChoice choice) {
-  if (choice == IsolationChoice::loopback) return make_loopback_isolation();
-  const std::string obstacle = find_namespace_obstacle();
+IsolationChooser::IsolationChooser(IsolationChoice choice) : choice_(choice) {
+  if (choice != IsolationChoice::loopback) probe_.emplace();
+}
+
+std::unique_ptr<Isolation> IsolationChooser::make() {
+  if (!probe_) return make_loopback_isolation();
+  const std::string obstacle = probe_->obstacle();
   if (obstacle.empty()) return make_namespace_isolation();
-  if (choice == IsolationChoice::automatic) return make_loopback_isolation();
+  if (choice_ == IsolationChoice::automatic) return make_loopback_isolation();
   throw std::runtime_error("--isolation namespaces cannot work here: " + obstacle +
                            " Or use --isolation loopback, which needs nothing.");
 }

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "emulator/isolation/namespaces/probe.hpp"
 #include "emulator/storage/file_tree.hpp"
 
 namespace smcluster {
@@ -64,8 +65,17 @@ class Isolation {
   virtual void close_network() = 0;
 };
 
-/// Call before any thread starts. Throws if namespaces were asked for and cannot work.
-std::unique_ptr<Isolation> make_isolation(IsolationChoice choice);
+/// Finds out what the machine allows while the caller prepares the job.
+class IsolationChooser {
+ public:
+  explicit IsolationChooser(IsolationChoice choice);
+  /// Call once, before any thread starts. Throws if namespaces were asked for and cannot work.
+  std::unique_ptr<Isolation> make();
+
+ private:
+  IsolationChoice choice_;
+  std::optional<NamespaceProbe> probe_;
+};
 
 std::string address_text(uint32_t address);
 

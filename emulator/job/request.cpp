@@ -28,6 +28,21 @@ std::string place_of(const std::string& name, const Shape& shape) {
   return {};
 }
 
+std::string advice_on_field(const std::string& unknown, const Words& known) {
+  const std::string elsewhere = place_of(unknown, request_shape());
+  if (!elsewhere.empty()) return "did you mean " + elsewhere + "?";
+  const std::string likely = nearest(unknown, known).front();
+  const bool similar =
+      2 * edit_distance(unknown, likely) <= std::max(unknown.size(), likely.size());
+  return similar ? "did you mean " + likely + "?" : "remove it, or make it a // comment";
+}
+
+bool matches(const std::string& text, std::string pattern) {
+  // RE2 takes a millisecond to unroll this repetition, and the limit on length implies it.
+  if (pattern.ends_with("{0,62}")) pattern.replace(pattern.size() - 6, 6, "*");
+  return RE2::FullMatch(text, pattern);
+}
+
 int64_t characters_in(const std::string& text) {
   return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xc0) != 0x80; });
 }
@@ -76,7 +91,7 @@ class Checker {
     const std::string shown = show ? text.substr(0, 100) : "";
     if (!check_range(characters_in(text), shape, "length", {field, shown})) return;
     if (has_item(text, '\0')) return report({field, "", "not hold the character NUL", "remove it"});
-    if (!shape.pattern.empty() && !RE2::FullMatch(text, shape.pattern)) {
+    if (!shape.pattern.empty() && !matches(text, shape.pattern)) {
       report({field, shown, "satisfy regular expression pattern: " + shape.pattern, shape.advice});
     }
     if (!shape.choices.empty() && !has_item(shape.choices, text)) {
@@ -108,10 +123,8 @@ class Checker {
     const Words names = field_names(shape);
     for (const auto& item : value.items()) {
       if (has_item(names, item.key()) || violations.size() >= max_violations) continue;
-      const std::string place = place_of(item.key(), request_shape());
-      report(
-          {prefix + item.key().substr(0, 100), "", "be a field of CreateTrainingJob",
-           "did you mean " + (place.empty() ? nearest(item.key(), names).front() : place) + "?"});
+      report({prefix + item.key().substr(0, 100), "", "be a field of CreateTrainingJob",
+              advice_on_field(item.key(), names)});
     }
     for (const auto& part : shape.parts) {
       const Json& given = member(value, part.name);
@@ -169,7 +182,7 @@ void require_valid(Json& request, const std::string& source) {
   Words lines;
   for (const auto& [field, value, constraint, advice] : check_request(request)) {
     lines.push_back(fmt::format("{}: {}{} must {}{}", source, field,
-                                value.empty() ? "" : " (\"" + value + "\")", constraint,
+                                value.empty() ? "" : " (" + to_text(value) + ")", constraint,
                                 advice.empty() ? "" : "; " + advice));
   }
   if (!lines.empty()) throw InputError(join(lines, "\n"));

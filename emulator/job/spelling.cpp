@@ -1,5 +1,6 @@
 #include "emulator/job/spelling.hpp"
 
+#include <map>
 #include <numeric>
 
 namespace smcluster {
@@ -21,12 +22,14 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-Words nearest(std::string_view word, Words candidates, size_t count) {
-  std::stable_sort(candidates.begin(), candidates.end(), [&](const auto& a, const auto& b) {
-    return edit_distance(word, a) < edit_distance(word, b);
-  });
-  candidates.resize(std::min(count, candidates.size()));
-  return candidates;
+Words nearest(std::string_view word, const Words& candidates, size_t count) {
+  std::multimap<size_t, std::string> by_distance;
+  for (const auto& candidate : candidates)
+    by_distance.emplace(edit_distance(word, candidate), candidate);
+  Words best;
+  for (auto each = by_distance.begin(); each != by_distance.end() && best.size() < count; ++each)
+    best.push_back(each->second);
+  return best;
 }
 
 }  // namespace smcluster

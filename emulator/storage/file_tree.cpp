@@ -1,13 +1,11 @@
 #include "emulator/storage/file_tree.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/random.h>
 #include <sys/sendfile.h>
 
-#include <memory>
 #include <utility>
 
 #include "emulator/storage/run_folder.hpp"
@@ -15,19 +13,6 @@
 
 namespace smcluster {
 namespace {
-
-struct FolderCloser {
-  void operator()(DIR* folder) const { closedir(folder); }
-};
-
-Words names_at(int folder) {
-  Words names;
-  const std::unique_ptr<DIR, FolderCloser> stream(fdopendir(fcntl(folder, F_DUPFD_CLOEXEC, 0)));
-  while (const dirent* entry = stream ? readdir(stream.get()) : nullptr) {
-    if (!is_one_of(entry->d_name, {".", ".."})) names.emplace_back(entry->d_name);
-  }
-  return names;
-}
 
 struct Walker {
   const fs::path& root;
@@ -114,10 +99,6 @@ void list_objects(const fs::path& folder, const std::string& prefix, Objects& ob
          }
          return false;
        });
-}
-
-Words names_in(const fs::path& folder) {
-  return names_at(Fd(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get());
 }
 
 void copy_contents(const char* from, int to_folder, const char* to, mode_t mode) {

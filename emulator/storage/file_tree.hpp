@@ -38,9 +38,6 @@ void list_objects(
     const fs::path& folder, const std::string& prefix, Objects& objects,
     const std::function<bool(const std::string& path, const struct stat&)>& skip = {});
 
-/// The names in a folder; none if it cannot be read.
-Words names_in(const fs::path& folder);
-
 /// Shares the blocks where the file system can, so that neither file's writes reach the other.
 void copy_contents(const char* from, int to_folder, const char* to, mode_t mode);
 /// The copy appears whole or not at all.

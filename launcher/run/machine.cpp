@@ -66,8 +66,11 @@ Hardware find_hardware(const Environment& environment, const std::string& resour
 Words package_folders(const fs::path& python, const Environment& environment) {
   Words folders = split(value_of(environment, "PYTHONPATH"), ":");
   const auto add_below = [&](const fs::path& prefix) {
-    for (const auto& found : glob_below(prefix, "lib/python3*/*-packages")) {
-      folders.push_back(prefix / found);
+    // A glob would examine every link in lib/.
+    for (const auto& name : names_in(prefix / "lib")) {
+      if (!name.starts_with("python3")) continue;
+      for (const char* leaf : {"site-packages", "dist-packages"})
+        folders.push_back(prefix / "lib" / name / leaf);
     }
   };
   fs::path prefix = python.parent_path().parent_path();

@@ -1,9 +1,11 @@
 #include "launcher/support/files.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 
 #include <array>
+#include <memory>
 
 #include "launcher/support/errors.hpp"
 
@@ -59,6 +61,21 @@ void write_file(const fs::path& path, std::string_view bytes, mode_t mode) {
 
 void append_file(const fs::path& path, std::string_view bytes) {
   write_all(open_file(path, O_WRONLY | O_CREAT | O_APPEND).get(), bytes, path.c_str());
+}
+
+Words names_at(int folder) {
+  Words names;
+  const auto close_stream = [](DIR* opened) { closedir(opened); };
+  const std::unique_ptr<DIR, decltype(close_stream)> stream(
+      fdopendir(fcntl(folder, F_DUPFD_CLOEXEC, 0)));
+  while (const dirent* entry = stream ? readdir(stream.get()) : nullptr) {
+    if (!is_one_of(entry->d_name, {".", ".."})) names.emplace_back(entry->d_name);
+  }
+  return names;
+}
+
+Words names_in(const fs::path& folder) {
+  return names_at(Fd(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get());
 }
 
 bool is_present(const fs::path& path) {

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "launcher/support/fd.hpp"
+#include "launcher/support/text.hpp"
 
 namespace smcluster {
 
@@ -29,6 +30,10 @@ std::string read_file(const fs::path& path, size_t limit = std::string::npos);
 void write_all(int descriptor, std::string_view bytes, const char* name);
 void write_file(const fs::path& path, std::string_view bytes, mode_t mode = 0644);
 void append_file(const fs::path& path, std::string_view bytes);
+
+/// The names in a folder; none if it cannot be read.
+Words names_at(int folder);
+Words names_in(const fs::path& folder);
 
 /// False too where the path cannot be examined.
 bool is_present(const fs::path& path);

@@ -1,11 +1,13 @@
 #include "emulator/isolation/namespaces/outside.hpp"
 
+#include <dlfcn.h>
 #include <netinet/if_ether.h>
 #include <poll.h>
 #include <slirp/libslirp.h>
 
 #include <chrono>
 #include <cstring>
+#include <stdexcept>
 #include <utility>
 #include <vector>
 
@@ -14,6 +16,19 @@
 
 namespace smcluster {
 namespace {
+
+/// Loading libslirp and GLib would slow down every job, and most never use them.
+void* slirp_function(const char* name) {
+  static void* const library = dlopen("libslirp.so.0", RTLD_NOW);
+  if (library == nullptr) throw std::runtime_error("libslirp.so.0 is missing; install libslirp0");
+  return dlsym(library, name);
+}
+
+#define SLIRP(name)                                       \
+  ([] {                                                   \
+    static void* const function = slirp_function(#name);  \
+    return reinterpret_cast<decltype(&(name))>(function); \
+  }())
 
 struct ArpFrame {
   ether_header ethernet;
@@ -103,23 +118,23 @@ void relay_frames(const Fd& frames, const Fd& stop, const RelayAddresses& addres
   Relay relay{frames.get(), addresses.router};
   const SlirpCb table = callbacks();
   const SlirpConfig config = configuration(addresses);
-  const std::unique_ptr<Slirp, void (*)(Slirp*)> slirp(slirp_new(&config, &table, &relay),
-                                                       slirp_cleanup);
+  const std::unique_ptr<Slirp, void (*)(Slirp*)> slirp(SLIRP(slirp_new)(&config, &table, &relay),
+                                                       SLIRP(slirp_cleanup));
   std::vector<uint8_t> frame(65536);
   while (true) {
     relay.watched = {{stop.get(), POLLIN, 0}, {frames.get(), POLLIN, 0}};
     uint32_t timeout = relay.arp_replies.empty() ? 1000 : 0;
-    slirp_pollfds_fill(slirp.get(), &timeout, Relay::watch, &relay);
+    SLIRP(slirp_pollfds_fill)(slirp.get(), &timeout, Relay::watch, &relay);
     const int ready = poll(relay.watched.data(), relay.watched.size(), static_cast<int>(timeout));
     if (relay.watched[0].revents != 0) return;
     for (const ArpFrame& reply : std::exchange(relay.arp_replies, {})) {
-      slirp_input(slirp.get(), reinterpret_cast<const uint8_t*>(&reply), sizeof reply);
+      SLIRP(slirp_input)(slirp.get(), reinterpret_cast<const uint8_t*>(&reply), sizeof reply);
     }
-    slirp_pollfds_poll(slirp.get(), ready < 0 ? 1 : 0, Relay::events_of, &relay);
+    SLIRP(slirp_pollfds_poll)(slirp.get(), ready < 0 ? 1 : 0, Relay::events_of, &relay);
     for (int batch = 0; batch < 64; ++batch) {
       const ssize_t size = recv(frames.get(), frame.data(), frame.size(), MSG_DONTWAIT);
       if (size <= 0) break;
-      slirp_input(slirp.get(), frame.data(), static_cast<int>(size));
+      SLIRP(slirp_input)(slirp.get(), frame.data(), static_cast<int>(size));
     }
   }
 }
