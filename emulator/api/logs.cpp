@@ -17,6 +17,19 @@ int64_t number_or(const Json& input, const char* key, int64_t fallback) {
   return member(input, key).is_number_integer() ? input[key].get<int64_t>() : fallback;
 }
 
+/// Adds an event for each line until there are `limit`, and returns how much text that took.
+size_t add_events(std::string_view text, int64_t time, size_t limit, Json& events) {
+  std::string_view rest = text;
+  while (!rest.empty() && events.size() < limit) {
+    const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
+    if (!trim(line).empty())
+      events.push_back(
+          {{"timestamp", time}, {"ingestionTime", time}, {"message", trim(line, "\r\n")}});
+    rest.remove_prefix(line.size());
+  }
+  return text.size() - rest.size();
+}
+
 [[noreturn]] void not_found(const char* what) {
   throw ApiError(400, "ResourceNotFoundException",
                  fmt::format("The specified log {} does not exist.", what));
@@ -100,14 +113,7 @@ Json LogsService::get_events(const Json& input) {
     const bool cut = position + text.size() < end;
     if (cut && (has_text(text, "\n") || !events.empty())) text.resize(text.rfind('\n') + 1);
     room -= text.size();
-    for (std::string_view rest = text; !rest.empty() && (from_end || events.size() < limit);) {
-      const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
-      if (!trim(line).empty())
-        events.push_back(
-            {{"timestamp", time}, {"ingestionTime", time}, {"message", trim(line, "\r\n")}});
-      rest.remove_prefix(line.size());
-      position += line.size();
-    }
+    position += add_events(text, time, from_end ? SIZE_MAX : limit, events);
     if (position < end) break;
   }
   if (events.size() > limit)

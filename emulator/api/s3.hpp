@@ -32,6 +32,8 @@ class S3Service {
   Response get_object(const Call& call) const;
   Response put_object(const Call& call) const;
   Response copy_object(const Call& call) const;
+  Fd open_copy_source(const Call& call) const;
+  void read_body_from_copy_source(const Call& call, Request& request) const;
   Response start_multipart(const Call& call) const;
   Response on_multipart(const Call& call) const;
   Response complete_multipart(const Call& call, const fs::path& folder) const;
@@ -45,6 +47,8 @@ class S3Service {
   fs::path uploads_;
 };
 
+/// The bucket and the key of /bucket/key.
+std::pair<std::string, std::string> split_address(std::string_view path);
 std::string iso_time(std::time_t time);
 
 }  // namespace smcluster::api

@@ -5,6 +5,13 @@
 
 namespace smcluster::api {
 
+std::pair<std::string, std::string> split_address(std::string_view path) {
+  if (path.starts_with('/')) path.remove_prefix(1);
+  const size_t slash = path.find('/');
+  return {std::string(path.substr(0, slash)),
+          std::string(slash == std::string_view::npos ? "" : path.substr(slash + 1))};
+}
+
 std::string iso_time(std::time_t time) {
   return fmt::format("{:%Y-%m-%dT%H:%M:%S}.000Z", fmt::gmtime(time));
 }
@@ -22,10 +29,8 @@ void S3Service::refuse(const Call& call, const std::string& subresource) {
 }
 
 Response S3Service::handle(const Request& request) {
-  const std::string path = request.path.substr(request.path.starts_with('/') ? 1 : 0);
-  const size_t slash = path.find('/');
-  const Call call{request, path.substr(0, slash),
-                  slash == std::string::npos ? "" : path.substr(slash + 1)};
+  const auto [bucket, key] = split_address(request.path);
+  const Call call{request, bucket, key};
   for (const auto& [name, value] : request.query) {
     const bool known = name.starts_with("response-") ||
                        is_one_of(name, {"list-type", "prefix", "delimiter", "max-keys", "marker",
@@ -34,7 +39,7 @@ Response S3Service::handle(const Request& request) {
                                         "partNumber", "x-id", "max-buckets", "bucket-region"});
     if (!known) refuse(call, name);
   }
-  if (path.empty() && call.is("GET")) return list_buckets();
+  if (request.path == "/" && call.is("GET")) return list_buckets();
   return call.key.empty() ? on_bucket(call) : on_object(call);
 }
 
@@ -53,7 +58,7 @@ Response S3Service::list_buckets() const {
 
 Response S3Service::on_bucket(const Call& call) {
   const fs::path folder = store_.bucket_path(call.bucket, !call.is("PUT"));
-  if (call.has("uploads")) refuse(call, "MultipartUploads");
+  if (call.has("uploads")) throw unknown_operation("S3", "ListMultipartUploads");
   if (call.is("GET"))
     return call.has("location") ? XmlAnswer("LocationConstraint").response() : list_objects(call);
   if (call.is("POST") && call.has("delete")) return delete_objects(call);

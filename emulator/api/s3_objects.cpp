@@ -35,6 +35,10 @@ void require_precondition(bool holds) {
                    "At least one of the preconditions you specified did not hold.");
 }
 
+Response folder_marker() {
+  return {200, {{"ETag", "\"" + to_hex(digest_of("md5", "")) + "\""}}};
+}
+
 std::string unquoted(std::string_view etag) {
   return std::string(trim(etag, "\""));
 }
@@ -70,8 +74,7 @@ fs::path S3Service::place_for(const Call& call) const {
 
 Response S3Service::on_object(const Call& call) {
   const bool copies = call.request.headers.contains("x-amz-copy-source");
-  if (call.has("uploadId") && (copies || call.is("GET")))
-    refuse(call, copies ? "PartCopy" : "Parts");
+  if (call.has("uploadId") && call.is("GET")) throw unknown_operation("S3", "ListParts");
   if (call.has("uploadId")) return on_multipart(call);
   if (call.has("partNumber")) refuse(call, "Part");
   if (call.is("POST") && call.has("uploads")) return start_multipart(call);
@@ -83,8 +86,10 @@ Response S3Service::on_object(const Call& call) {
 }
 
 Response S3Service::get_object(const Call& call) const {
+  const fs::path path = store_.object_path(call.bucket, call.key);
+  if (call.key.ends_with('/') && fs::is_directory(path)) return folder_marker();
   Response response;
-  response.file = ObjectStore::open_object(store_.object_path(call.bucket, call.key));
+  response.file = ObjectStore::open_object(path);
   const ObjectInfo info = ObjectStore::describe(response.file);
   const std::string wanted = unquoted(call.request.header("if-match"));
   require_precondition(is_one_of(wanted, {"", "*", unquoted(value_of(info.headers, "ETag"))}));
@@ -104,7 +109,7 @@ Response S3Service::put_object(const Call& call) const {
     if (!call.request.whole_body().empty())
       throw ApiError(400, "InvalidArgument",
                      "A key that ends in / is a folder here, and holds no data.");
-    return {};
+    return folder_marker();
   }
   PendingFile file(path);
   const Fields answer = receive_upload(call.request, file);
@@ -112,11 +117,30 @@ Response S3Service::put_object(const Call& call) const {
   return {200, answer};
 }
 
+Fd S3Service::open_copy_source(const Call& call) const {
+  const auto [bucket, key] =
+      split_address(percent_decode(call.request.header("x-amz-copy-source")));
+  return ObjectStore::open_object(store_.object_path(bucket, key));
+}
+
+/// Makes the request's body the range of another object that it names.
+void S3Service::read_body_from_copy_source(const Call& call, Request& request) const {
+  const auto source = std::make_shared<Response>();
+  source->file = open_copy_source(call);
+  source->size = ObjectStore::describe(source->file).size;
+  apply_range(call.request.header("x-amz-copy-source-range"), *source);
+  lseek(source->file.get(), static_cast<off_t>(source->offset), SEEK_SET);
+  request.headers.clear();
+  request.read_body = [source](char* buffer, size_t size) {
+    const size_t count =
+        read_some(source->file.get(), buffer, std::min<uint64_t>(size, source->size), "an object");
+    source->size -= count;
+    return count;
+  };
+}
+
 Response S3Service::copy_object(const Call& call) const {
-  const std::string source(trim(percent_decode(call.request.header("x-amz-copy-source")), "/"));
-  const size_t slash = std::min(source.find('/'), source.size());
-  const Fd original = ObjectStore::open_object(store_.object_path(
-      source.substr(0, slash), (source + "/").substr(slash + 1, source.size() - slash - 1)));
+  const Fd original = open_copy_source(call);
   const Fields before = ObjectStore::describe(original).headers;
   PendingFile file(place_for(call));
   file.append(original);
@@ -156,10 +180,14 @@ Response S3Service::on_multipart(const Call& call) const {
   if (number < 1 || number > 10000)
     throw ApiError(400, "InvalidArgument", "Part number must be an integer between 1 and 10000.");
   PendingFile part(folder / std::to_string(number));
-  const Fields answer = receive_upload(call.request, part);
+  Request upload = call.request;
+  const bool copies = call.request.headers.contains("x-amz-copy-source");
+  if (copies) read_body_from_copy_source(call, upload);
+  const Fields answer = receive_upload(upload, part);
   part.commit();
   write_atomically(folder / fmt::format("{}.etag", number), unquoted(value_of(answer, "ETag")));
-  return {200, answer};
+  return copies ? XmlAnswer("CopyPartResult", {{"ETag", value_of(answer, "ETag")}}).response()
+                : Response{200, answer};
 }
 
 Response S3Service::complete_multipart(const Call& call, const fs::path& folder) const {

@@ -152,7 +152,8 @@ void Attempt::begin_training() {
   };
   for (size_t host = 0; host < plan.hosts.size(); ++host) {
     if (!run_.checkpoint_store.empty())
-      checkpoints_.emplace_back(run_.checkpoint_folder(number_, host), run_.checkpoint_store);
+      checkpoints_.emplace_back(run_.checkpoint_folder(number_, host), run_.host_folder(host),
+                                run_.checkpoint_store);
     if (plan.studio_name) continue;
     at(plan.hosts[host].dns_delay, [this, host] {
       supervisor_.isolation.add_name(host, run_.plan.hosts[host].name);

@@ -55,7 +55,7 @@ class Attempt final : HostControl, HostListener {
   Duration running_time() const;
 
   void begin_training();
-  void fire(size_t fault);
+  void fire(size_t index);
   void await_console();
   void resume_output();
   void check_progress();

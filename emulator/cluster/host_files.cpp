@@ -97,7 +97,7 @@ HostView create_host_files(const Run& run, size_t attempt, size_t host) {
                initial_login_environment(run, attempt, host), 0600);
   }
   view.shared_folders = {value_of(run.inherited, "HOME"), value_of(run.inherited, "XDG_CACHE_HOME"),
-                         run.scratch};
+                         run.scratch, run.install_cache};
   return view;
 }
 
@@ -109,6 +109,7 @@ void tidy_host_folders(const fs::path& hosts_folder, const Secrets& secrets) {
     if (!fs::is_symlink(host / "input") && !fs::is_symlink(data)) {
       for (const auto& channel : names_in(data)) remove_tree(data / channel);
     }
+    if (!fs::is_symlink(host / "code")) unlink((host / "code/.env").c_str());
     if (secrets.empty()) continue;
     for (const char* folder : {"input", "output", "code"}) mask_files(host / folder, secrets);
   }

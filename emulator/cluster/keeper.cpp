@@ -60,7 +60,7 @@ Keeper::~Keeper() {
   dismiss();
 }
 
-void Keeper::dismiss() {
+void Keeper::dismiss() const {
   kill(process_, SIGKILL);
   TEMP_FAILURE_RETRY(waitpid(process_, nullptr, 0));
 }

@@ -23,7 +23,7 @@ class Keeper {
   const fs::path& short_name() const { return short_name_; }
 
  private:
-  void dismiss();
+  void dismiss() const;
 
   bool remove_scratch() const;
   [[noreturn]] void keep(int members, const std::function<void()>& after_death) const;

@@ -33,6 +33,17 @@ void require_entry_point(const Run& run) {
                                   : "did you mean " + similar[0] + "?"));
 }
 
+void report_windows_line_ends(Run& run) {
+  const fs::path script = run.source.folder / run.previews[0].entry_point;
+  if (run.previews[0].entry != EntryKind::command || !fs::is_regular_file(script)) return;
+  const std::string start = read_file(script, 4096);
+  if (has_item(start, '\0') || !has_text(start, "\r\n")) return;
+  run.plan.findings.push_back(
+      {"crlf-script", Severity::warning,
+       run.previews[0].entry_point + " has Windows line ends, which a shell takes for part of each "
+                                     "command, as on AWS. Save it with LF."});
+}
+
 void require_variables_fit(const Run& run, const LaunchPlan& preview) {
   // Other hosts' names and flags are a few bytes longer.
   constexpr size_t margin = 32;
@@ -93,6 +104,8 @@ const char* how_to_install(std::string_view tool) {
   if (tool == "sshd") return "run `sudo apt install openssh-server`; its service need not run";
   if (tool.starts_with("ssh")) return "run `sudo apt install openssh-client`";
   if (tool == "train") return "run `pip install sagemaker-training sagemaker-pytorch-training`";
+  if (has_text(tool, "/"))
+    return "correct the path, or name the folder that holds it with --source-dir";
   return "install it, or add its folder to PATH";
 }
 
@@ -114,6 +127,7 @@ void preview_launches(Run& run) {
     run.previews.push_back(plan_launch(facts, shell_machine(run.source.folder)));
     require_variables_fit(run, run.previews.back());
   }
+  report_windows_line_ends(run);
 }
 
 void require_tools(const Run& run) {

@@ -101,6 +101,8 @@ Environment Run::ambient_environment(size_t attempt, size_t host) const {
 Environment Run::host_environment(size_t attempt, size_t host) const {
   Environment environment = ambient_environment(attempt, host);
   overlay(environment, plan.job_environment(host));
+  if (plan.job.environment.contains("LD_PRELOAD"))
+    prepend_path(environment, "LD_PRELOAD", preload_library);
   // The job may set PATH and PYTHONPATH, and what pip installed must still be found.
   for (const fs::path& layer : {install_cache, private_folder(attempt, host)}) {
     if (layer.empty()) continue;

@@ -43,6 +43,7 @@ Run plan_run(const ComposedJob& composed, const RunOptions& options, const std::
   run.locations = {options.storage.empty() ? "" : fs::canonical(options.storage),
                    composed.job_folder};
   run.secrets.add_from(run.plan.job);
+  run.secrets.add_from(composed.as_filed);
   const std::time_t now = Clock::to_time_t(Clock::now());
   std::tm local{};
   const std::string name = fmt::format("{}-{:%Y%m%d-%H%M%S}-{}", run.plan.job.name,
@@ -61,6 +62,15 @@ void require_outside_of_run(const Run& run, const fs::path& input) {
       fmt::format("{} lies in --out, which this run replaces; name another --out", input.string()));
 }
 
+/// Better now than after the training.
+void require_writable_folder(const fs::path& folder, const char* field) {
+  fs::path nearest = folder.has_filename() ? folder : folder.parent_path();
+  while (!is_present(nearest)) nearest = nearest.parent_path();
+  if (fs::is_directory(nearest) && access(nearest.c_str(), W_OK) == 0) return;
+  throw InputError(fmt::format("{}: {} is not a folder that you can write; choose another", field,
+                               nearest.string()));
+}
+
 void find_inputs(Run& run, const ComposedJob& composed) {
   const Job& job = run.plan.job;
   run.source = find_source(composed, run.locations, run.scratch / "source");
@@ -72,13 +82,15 @@ void find_inputs(Run& run, const ComposedJob& composed) {
                                    : find_channel_data(channel, run.locations));
     require_outside_of_run(run, run.channels.back().base);
   }
-  if (!job.output_uri.empty() && run.locations.can_resolve(job.output_uri))
-    run.locations.resolve(job.output_uri, "S3OutputPath");
+  if (!job.output_uri.empty() && run.locations.can_resolve(job.output_uri)) {
+    require_writable_folder(run.locations.resolve(job.output_uri, "S3OutputPath"), "S3OutputPath");
+  }
   if (job.checkpoint_uri.empty()) return;
   run.checkpoint_store = run.out / "checkpoints";
   if (!run.locations.can_resolve(job.checkpoint_uri)) return;
   run.checkpoint_store = run.locations.resolve(job.checkpoint_uri, "CheckpointConfig.S3Uri");
   require_outside_of_run(run, run.checkpoint_store);
+  require_writable_folder(run.checkpoint_store, "CheckpointConfig.S3Uri");
 }
 
 void tidy_run(const fs::path& out, const Secrets& secrets) {
@@ -93,6 +105,9 @@ void after_being_killed(const Run& run, const std::string& token) {
   tidy_run(run.out, run.secrets);
   if (!is_present(run.out / "record.json")) write_record_of_killed_run(run);
 }
+
+/// A signal came while the artifacts were packed.
+struct UploadCancelled {};
 
 /// Follows a job from its first attempt to its artifacts, and listens for signals all the while.
 class JobDriver {
@@ -114,9 +129,11 @@ class JobDriver {
       const int signals_before = signal_count_;
       upload_artifacts(run_, outcome_, supervisor_.console, [&] {
         loop_.poll();
-        if (signal_count_ > signals_before)
-          throw std::runtime_error("packing was interrupted; the hosts' files are kept");
+        if (signal_count_ > signals_before) throw UploadCancelled();
       });
+    } catch (const UploadCancelled&) {
+      supervisor_.console.say("packing was interrupted; the hosts' files are kept");
+      outcome_.attempts.back().ending = Ending::stopped;
     } catch (const std::exception& error) {
       if (outcome_.machine_error.empty()) outcome_.machine_error = error.what();
     }
@@ -186,7 +203,9 @@ int run_job(const ComposedJob& composed, const RunOptions& options,
   const RunFolder folder(run.out, token);
 
   Console console(options.logs_to_stderr ? STDERR_FILENO : STDOUT_FILENO);
-  const RunOutcome outcome = JobDriver(run, *isolation, console, keeper, open_files).drive();
+  // While the driver lives, no signal can cost the run its record.
+  std::optional<JobDriver> driver(std::in_place, run, *isolation, console, keeper, open_files);
+  const RunOutcome outcome = driver->drive();
   Json summary;
   try {
     summary = write_record(run, outcome, *isolation);
@@ -195,6 +214,7 @@ int run_job(const ComposedJob& composed, const RunOptions& options,
     throw std::runtime_error(outcome.machine_error.empty() ? error.what() : outcome.machine_error);
   }
   tidy_run(run.out, run.secrets);
+  driver.reset();
   return conclude({summary, run.out, outcome.signal, outcome.machine_error}, console);
 }
 

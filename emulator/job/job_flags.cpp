@@ -197,6 +197,15 @@ Findings apply_compiler_rules(const Job& job, const FrameworkChoice& choice, boo
   return findings;
 }
 
+bool names_file_in(const Words& command, const fs::path& folder) {
+  const Words words =
+      split(replace_all(join(command, " "), std::string(opt_ml::code) + "/", ""), " \t\n;");
+  return std::any_of(words.begin(), words.end(), [&](const std::string& word) {
+    std::error_code not_a_name;
+    return !word.starts_with("/") && fs::is_regular_file(folder / word, not_a_name);
+  });
+}
+
 void locate_source(const JobFlags& flags, bool is_script, ComposedJob& composed) {
   const Job& job = composed.job;
   const std::string submitted = job.text_hyperparameter(hp::submit_directory);
@@ -207,7 +216,7 @@ void locate_source(const JobFlags& flags, bool is_script, ComposedJob& composed)
     composed.source_uri = absolute_uri(flags.source_dir);
   } else if (!submitted.empty() && submitted != opt_ml::code) {
     composed.source_uri = submitted;
-  } else if (is_script || !job.entry_point().empty()) {
+  } else if (is_script || !job.entry_point().empty() || names_file_in(job.command, beside)) {
     composed.source_uri = beside;
     composed.source_is_implied = true;
   }
@@ -235,12 +244,14 @@ ComposedJob compose_job(const JobFlags& flags) {
   const std::string source = is_script ? "the job" : flags.target;
   Json request = is_script ? request_for_script(flags) : read_request(flags.target);
   if (!is_script) require_valid(request, source);
+  ComposedJob composed;
+  composed.as_filed = read_job({{"HyperParameters", member(request, "HyperParameters")},
+                                {"Environment", member(request, "Environment")}});
   apply_flags(flags, request);
   require_valid(request, is_script ? source : source + " with the flags");
 
   const Json distribution =
       flags.distribution.empty() ? Json() : parse_distribution(flags.distribution);
-  ComposedJob composed;
   try {
     composed.job = read_job(request);
   } catch (const InputError& error) {

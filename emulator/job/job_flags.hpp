@@ -31,6 +31,7 @@ struct JobFlags {
 struct ComposedJob {
   std::string request;  ///< As JSON, ready for the AWS CLI.
   Job job;
+  Job as_filed;  ///< The file's own values, whose secrets stay secret if flags override them.
   Framework framework = Framework::generic;
   std::string source_uri;  ///< Empty if the job has no code of its own.
   bool source_is_implied = false;

@@ -13,7 +13,10 @@ void check_model_parallel(const Json& parameters) {
   };
   const auto check_choice = [&](const char* key, const Words& choices) {
     check(
-        key, [&](const Json& value) { return has_item(choices, value); },
+        key,
+        [&](const Json& value) {
+          return value.is_string() && has_item(choices, value.get<std::string>());
+        },
         "one of " + join(choices, ", "));
   };
   const auto check_integer = [&](const char* key, int least) {

@@ -91,6 +91,8 @@ RealPath::RealPath(int directory, const char* path, bool changes) : path_(path) 
 
 void RealPath::redirect(int directory) {
   const JobState& job = *host().job;
+  // Inside a training image, the run's own folder may lie below the real /opt/ml.
+  if (is_below(path_, host().targets[0].data())) return;
   for (Walk walk(directory, path_); walk.step();) {
     if (is_below(walk.rest(), "/..")) continue;
     for (uint32_t i = 0; i < job.rule_count; ++i) {

@@ -95,7 +95,8 @@ std::string find_file(const fs::path& folder, const std::function<bool(const std
     walk(folder, Links::keep, [&](const std::string& path, const struct stat& status, bool) {
       if (found.empty() && S_ISREG(status.st_mode) && test(path)) found = path;
       return found.empty() &&
-             !is_one_of(path, {"input", "build", "output/metrics", "output/tensorboard"}) &&
+             !is_one_of(path, {"input", "code/build", "output/data", "output/metrics",
+                               "output/tensorboard"}) &&
              !path.ends_with("__pycache__") && !path.ends_with(".egg-info");
     });
   } catch (const std::system_error&) {
@@ -110,19 +111,23 @@ void check_no_model(const Evidence& evidence, Findings& findings) {
   if (evidence.last().ending != Ending::completed || run.options.dry_run ||
       !outcome.machine_error.empty())
     return;
-  if (!outcome.model_artifact.empty() || !outcome.output_artifact.empty()) return;
+  if (!outcome.model_artifact.empty()) return;
   if (!run.checkpoint_store.empty() && !names_in(run.checkpoint_store).empty()) return;
   std::set<std::string> given{"output/success", "output/failure"};
   for (const auto& file : run.source.files) given.insert("code/" + file.key);
-  const auto is_new = [&](const std::string& path) { return !given.contains(path); };
   const auto is_model = [](const std::string& path) {
     return is_one_of(fs::path(path).extension().string(),
                      {".pt", ".pth", ".bin", ".safetensors", ".ckpt", ".h5", ".keras", ".pb",
                       ".onnx", ".pkl", ".joblib", ".npz"});
   };
+  // If the script did leave output data, only what looks like a model counts as lost.
+  const auto is_lost = [&](const std::string& path) {
+    return !given.contains(path) && !path.ends_with(".log") &&
+           (outcome.output_artifact.empty() || is_model(path));
+  };
   for (size_t host = 0; host < evidence.hosts().size(); ++host) {
     std::string place = opt_ml::root;
-    std::string file = find_file(run.host_folder(host), is_new);
+    std::string file = find_file(run.host_folder(host), is_lost);
     if (file.empty()) {
       place = "/tmp";
       file = find_file(run.private_folder(evidence.attempts.size(), host) / "tmp", is_model);
@@ -131,9 +136,10 @@ void check_no_model(const Evidence& evidence, Findings& findings) {
     findings.push_back(
         {"no-model",
          Severity::warning,
-         fmt::format("The script saved {}/{}, and nothing where SageMaker collects files. Save to "
-                     "/opt/ml/model (SM_MODEL_DIR).",
-                     place, file),
+         fmt::format(
+             "The script saved {}/{}, which SageMaker does not collect, and no model. Save to "
+             "/opt/ml/model (SM_MODEL_DIR).",
+             place, file),
          {evidence.name(host)}});
     return;
   }

@@ -1,3 +1,5 @@
+#include <re2/re2.h>
+
 #include "emulator/record/diff.hpp"
 #include "emulator/record/expectations.hpp"
 #include "emulator/record/record.hpp"
@@ -43,12 +45,23 @@ Json stable_host(const Json& host, bool ran_to_its_end) {
   return stable;
 }
 
+/// The exception's type and the exit code. The rest of a reason holds paths and line numbers.
+Json stable_reason(const std::string& reason) {
+  std::string exception;
+  std::string code;
+  RE2::PartialMatch(reason, R"((?s)ErrorMessage ".*\b(\w+(?:Error|Exception))\b)", &exception);
+  RE2::PartialMatch(reason, R"((, exit code: \d+)$)", &code);
+  return {{"$regex", ".*" + (exception.empty() ? "" : exception + ".*") + code}};
+}
+
 }  // namespace
 
 Json expectation_from(const Json& record) {
   Json expected = {{"format", record_format}};
   for (const char* field : {"status", "secondary_status", "model", "output"})
     expected[field] = record[field];
+  if (record["status"] == "Failed")
+    expected["failure_reason"] = stable_reason(record["failure_reason"]);
   const bool completed = record["status"] == "Completed";
   const bool failed_alone = record["status"] == "Failed" && record["hosts"].size() == 1;
   Json hosts = Json::array();

@@ -22,7 +22,9 @@ void drop_inherited(Environment& env, const Environment& at_start, const Environ
            is_one_of(name, {"PATH", "PYTHONPATH", "PWD", "OLDPWD", "SHLVL", "_", "LC_CTYPE",
                             "LD_PRELOAD"});
   });
-  if (of_job.contains("PATH")) env["PATH"] = value_of(of_job, "PATH");
+  for (const char* extended : {"PATH", "LD_PRELOAD"}) {
+    if (of_job.contains(extended)) env[extended] = value_of(of_job, extended);
+  }
   if (!python_path.empty()) env["PYTHONPATH"] = join(python_path, ":");
 }
 

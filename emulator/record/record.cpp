@@ -108,7 +108,8 @@ class RecordWriter {
     const Run& run = evidence_.run;
     const size_t attempts = evidence_.outcome.attempts.size();
     Json summary = head_of_record(run, evidence_.outcome, isolation_);
-    const std::string head = masked_text(summary);
+    run.secrets.mask(summary["faults"]);
+    const std::string head = to_text(summary, 2);
     file_.write(head.substr(0, head.rfind("\n}")) + ",\n\"attempts\": [");
     for (size_t attempt = 1; attempt < attempts; ++attempt) {
       file_.write(
@@ -124,17 +125,20 @@ class RecordWriter {
       findings.push_back({{"id", finding.id},
                           {"severity", name_of(finding.severity)},
                           {"hosts", finding.hosts},
-                          {"message", finding.message}});
+                          {"message", run.secrets.masked(finding.message)}});
     }
-    file_.write("\n],\n\"findings\": " + masked_text(findings) + "\n}\n");
+    file_.write("\n],\n\"findings\": " + to_text(findings, 2) + "\n}\n");
     file_.commit();
     return summary;
   }
 
  private:
-  std::string masked_text(Json& value, int indent = 2) const {
-    evidence_.run.secrets.mask(value);
-    return to_text(value, indent);
+  /// Only what the job's text can reach, so that a secret such as "algo" spares the structure.
+  void mask_host(Json& entry) const {
+    const Secrets& secrets = evidence_.run.secrets;
+    for (const char* field : {"error", "ranks"}) secrets.mask(entry[field]);
+    if (entry["runner"].is_null()) return;
+    for (const char* field : {"argv", "env"}) secrets.mask(entry["runner"][field]);
   }
 
   Json write_hosts(size_t attempt) {
@@ -147,7 +151,8 @@ class RecordWriter {
       Json entry =
           describe_host(run, evidence_.outcome.attempts[attempt - 1].hosts[host], host, observation,
                         address_text(isolation_.first_address() + static_cast<uint32_t>(host)));
-      file_.write(masked_text(entry, count <= max_indented_hosts ? 2 : -1) +
+      mask_host(entry);
+      file_.write(to_text(entry, count <= max_indented_hosts ? 2 : -1) +
                   (host + 1 < count ? ",\n" : ""));
 
       for (const char* bulk : {"resource_config", "channels", "ranks"}) entry.erase(bulk);

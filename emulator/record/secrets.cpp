@@ -1,5 +1,7 @@
 #include "emulator/record/secrets.hpp"
 
+#include <re2/re2.h>
+
 #include <cstring>
 
 #include "emulator/job/json.hpp"
@@ -41,9 +43,11 @@ bool is_secret_name(std::string_view name) {
   const std::string before = words.size() > 1 ? words[words.size() - 2] : "";
   if (last == "token") {
     return !is_one_of(before,
-                      {"bos",     "eos",   "pad", "unk",  "sep",   "cls",         "mask",
-                       "special", "start", "end", "stop", "image", "placeholder", "initializer",
-                       "per",     "max",   "min", "num",  "next",  "first",       "last"});
+                      {"bos",         "eos",         "pad",     "unk",       "sep",      "cls",
+                       "mask",        "special",     "start",   "end",       "stop",     "image",
+                       "placeholder", "initializer", "per",     "max",       "min",      "num",
+                       "next",        "first",       "last",    "sos",       "prefix",   "suffix",
+                       "instance",    "class",       "trigger", "separator", "delimiter"});
   }
   if (last == "key") {
     return is_one_of(before, {"api", "access", "secret", "private", "license", "auth", "encryption",
@@ -53,7 +57,15 @@ bool is_secret_name(std::string_view name) {
                              "accesskey", "secretkey"}) {
     if (last.ends_with(ending)) return true;
   }
-  return last == "credential" || last == "pat" || (!before.empty() && last == "pwd");
+  if (last == "pass")
+    return is_one_of(before,
+                     {"db", "database", "smtp", "mysql", "redis", "admin", "user", "proxy"});
+  if (is_one_of(last, {"credential", "credentials", "pat"}) || (!before.empty() && last == "pwd"))
+    return true;
+  // A qualifier may follow, as in hf_token_read. Other endings say where a secret is, or how long.
+  return words.size() > 2 &&
+         is_one_of(last, {"read", "write", "base", "prod", "dev", "test", "value"}) &&
+         is_secret_name(join({words.begin(), words.end() - 1}, "_"));
 }
 
 void Secrets::add(const std::string& value) {
@@ -61,6 +73,10 @@ void Secrets::add(const std::string& value) {
   // A shell may split a value or strip its quotes, and logs are masked line by line.
   Words parts = split(value, "\r\n");
   parts.push_back(value);
+  static const RE2 expansion(R"(\$(\{[^}]*\}|[A-Za-z_]\w*|.))");
+  std::string between_expansions = value;
+  RE2::GlobalReplace(&between_expansions, expansion, "\n");
+  append(parts, split(between_expansions, "\n"));
   try {
     append(parts, split_like_dash(value, {}, {}).words);
   } catch (const ShellRefusal&) {
@@ -80,7 +96,15 @@ void Secrets::add(const std::string& value) {
   spellings_.erase(std::unique(spellings_.begin(), spellings_.end()), spellings_.end());
 }
 
+void Secrets::add_password_of_url(const std::string& text) {
+  if (!has_text(text, "@")) return;
+  static const RE2 url(R"(://[^/:@\s]*:([^/\s]+)@)");
+  std::string password;
+  for (re2::StringPiece rest(text); RE2::FindAndConsume(&rest, url, &password);) add(password);
+}
+
 void Secrets::add_nested(const std::string& name, const PyValue& value) {
+  if (const auto* text = value.as<std::string>()) add_password_of_url(*text);
   for (const auto& item : value.items())
     add_nested(is_secret_name(name) ? name : item.key, item.value);
   for (const auto& item : value.list()) add_nested(name, item);
@@ -115,6 +139,7 @@ void Secrets::add_from(const Job& job) {
 void Secrets::add_from(const Environment& environment) {
   for (const auto& [name, value] : environment) {
     if (is_secret_name(name)) add(value);
+    add_password_of_url(value);
   }
 }
 

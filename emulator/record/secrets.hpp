@@ -20,6 +20,7 @@ class Secrets {
 
  private:
   void add(const std::string& value);
+  void add_password_of_url(const std::string& text);
   void add_nested(const std::string& name, const PyValue& value);
 
   Words spellings_;  ///< Longest first, so that a part never spoils the match of the whole.

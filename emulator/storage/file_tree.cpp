@@ -137,7 +137,7 @@ bool remove_tree(const fs::path& path) {
   return remove_at(AT_FDCWD, path.c_str());
 }
 
-PendingFile::PendingFile(fs::path path, mode_t mode) : path_(fs::absolute(std::move(path))) {
+PendingFile::PendingFile(const fs::path& path, mode_t mode) : path_(fs::absolute(path)) {
   fs::create_directories(path_.parent_path());
   // A nameless file vanishes even on SIGKILL. Network file systems have none.
   file_ = Fd(open(path_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode));

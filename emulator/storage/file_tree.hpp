@@ -52,7 +52,7 @@ bool remove_tree(const fs::path& path);
 /// A file under a temporary name, which becomes `path` on commit and is otherwise removed.
 class PendingFile {
  public:
-  explicit PendingFile(fs::path path, mode_t mode = 0644);
+  explicit PendingFile(const fs::path& path, mode_t mode = 0644);
   PendingFile(const PendingFile&) = delete;
   PendingFile& operator=(const PendingFile&) = delete;
   ~PendingFile();

@@ -21,8 +21,13 @@ std::vector<fs::path> data_folders(const ComposedJob& composed, const Locations&
     for (const auto& channel : composed.job.channels) uris.push_back(channel.uri);
   }
   for (const auto& uri : uris) {
-    if (!uri.empty() && !Locations::is_s3(uri))
-      folders.push_back(locations.resolve(uri, "the job"));
+    if (uri.empty() || Locations::is_s3(uri)) continue;
+    const fs::path folder = locations.resolve(uri, "the job");
+    // A folder such as data/ may hold the modules that load it, too.
+    const Words names = is_inside(folder, composed.source_uri) ? names_in(folder) : Words();
+    if (std::none_of(names.begin(), names.end(),
+                     [](const auto& name) { return name.ends_with(".py"); }))
+      folders.push_back(folder);
   }
   return folders;
 }

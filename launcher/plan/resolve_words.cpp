@@ -86,6 +86,12 @@ std::optional<Words> surprise(const std::string& typed, bool command,
 void report_changed_arguments(Draft& draft, const Environment& environment,
                               const ShellMachine& machine) {
   const bool command = draft.plan.entry == EntryKind::command;
+  if (surprise(draft.plan.entry_point, false, environment, machine)) {
+    draft.plan.findings.push_back({"argument-changed", Severity::warning,
+                                   "AWS's shell splits or changes the entry point's name, " +
+                                       py_dumps(draft.plan.entry_point) +
+                                       ". Rename it, without spaces or quotes."});
+  }
   for (const auto& argument : draft.env.arguments()) {
     for (const std::string* typed : {&argument.option, &argument.value}) {
       const auto words = surprise(*typed, command, environment, machine);

@@ -192,7 +192,7 @@ class Splitter {
 
   std::string value_or_note_unset(const std::string& name) {
     const auto value = lookup(name);
-    result_.used_unset_variable = result_.used_unset_variable || !value;
+    result_.used_unset_variable = result_.used_unset_variable || !value || !is_shell_name(name);
     return value.value_or("");
   }
 

@@ -25,7 +25,7 @@ class ShellRefusal : public InputError {
 struct ShellWords {
   Words words;
   bool globbed = false;
-  bool used_unset_variable = false;
+  bool used_unset_variable = false;  ///< Or one of the shell's own, such as $$.
 };
 
 /// The words that dash makes of one simple command. Nothing is ever executed.

@@ -66,7 +66,7 @@ std::string ErrorCapture::explanation(size_t limit) const {
   // Long after a traceback, it was probably caught and only printed.
   constexpr size_t lines_that_may_follow = 60;
   if (plain.empty()) plain = traceback;
-  const std::string text =
+  std::string text =
       join(best.empty() || plain.size() > lines_that_may_follow ? plain : best, "\n");
   if (text.size() <= limit) return text;
   const size_t next_line = text.find('\n', text.size() - limit);

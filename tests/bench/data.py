@@ -127,7 +127,7 @@ def growth(work: str, small: float, large: float, job_growth: int = 10) -> None:
         f"{shown(small)}, {shown(large)}",
         "",
         f"grows {large / small:.1f}x",
-        f"at most {job_growth}x",
+        f"about {job_growth}x at most",
         large / small <= job_growth * 1.2,
     )
 
@@ -143,7 +143,7 @@ def pipe_mode() -> None:
         for i in range(count):
             write(f"data/{i}", bytes(100_000))
         times += medians(3, job("namespaces", request))
-    growth("Pipe mode, 100 MB and 1 GB", *times)  # type: ignore[arg-type]
+    growth("Pipe mode, 100 MB and 1 GB", times[0], times[1])
 
 
 def records() -> None:

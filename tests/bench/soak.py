@@ -132,9 +132,8 @@ def soak(folder: Path, jobs: int, seed: int) -> None:
         for path in root.glob("*/record.json")
     ]
     assert state_of_machine(folder) == before, "the inputs or the mounts changed"
-    print(
-        f"{jobs} jobs ({dict(sorted(endings.items()))}), {len(records)} whole records, nothing left behind"
-    )
+    print(f"{jobs} jobs ended as {dict(sorted(endings.items()))}")
+    print(f"{len(records)} whole records, and nothing left behind")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 from measure import (
@@ -44,8 +45,8 @@ def large_clusters() -> None:
         *times, peer = medians(
             3,
             *(job(kind, script, "--hosts", hosts) for kind in KINDS),
-            lambda bare=bare: seconds(bare),
-        )  # type: ignore[misc]
+            partial(seconds, bare),
+        )
         for kind, ours in zip(KINDS, times, strict=True):
             compare(f"Empty job, {hosts} hosts, {kind}", ours, "bare hosts", peer, 1 / 2)
 
@@ -89,8 +90,8 @@ def launcher() -> None:
     ours = PROGRAM.parents[1] / "libexec/smcluster/smcluster-launcher"
     for kind in KINDS:
         mine, theirs = medians(
-            5, lambda k=kind: until_runner(k, ours), lambda k=kind: until_runner(k, "train")
-        )  # type: ignore[misc]
+            5, partial(until_runner, kind, ours), partial(until_runner, kind, "train")
+        )
         compare(f"Launcher, to the runner's start, {kind}", mine, "AWS's", theirs, 200)
 
 

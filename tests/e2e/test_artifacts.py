@@ -75,7 +75,8 @@ def test_slow_packing_shows_progress_and_can_be_interrupted(cluster):
     job = cluster.start(cluster.script("truncate -s 2T /opt/ml/model/huge", "train.sh"))
     job.read_until("packing model.tar.gz")
     job.process.send_signal(signal.SIGINT)
-    assert not list(job.finish(130).out.glob("*.tar.gz"))
+    result = job.finish(130)
+    assert (result.record["status"], list(result.out.glob("*.tar.gz"))) == ("Stopped", [])
 
 
 @pytest.mark.parametrize("path", ["/opt/ml/checkpoints", "/nonexistent/deep/checkpoints"])
@@ -100,3 +101,31 @@ def test_checkpoints_are_restored_synced_and_private(cluster, path):
     gate.touch()
     assert job.finish().reports == {host: ["old", [host, "old"]] for host in ("algo-1", "algo-2")}
     assert sorted(entry.name for entry in store.iterdir()) == ["algo-1", "algo-2", "last"]
+
+
+def test_checkpoint_sync_follows_links_and_changes_of_type(cluster):
+    kept = cluster.write("kept/w", "old")
+    store = cluster.write("saved/last", "a file").parent
+    (store / "linked").symlink_to("../kept")
+    script = cluster.script(
+        "cd /opt/ml/checkpoints; rm -r linked last; mkdir last; echo new > last/x; ln -s $PWD/last latest",
+        "train.sh",
+    )
+    cluster.run(script, "--checkpoints", store)
+    assert kept.read_text() == "old"
+    assert sorted(str(path.relative_to(store)) for path in store.rglob("*")) == [
+        "last",
+        "last/x",
+        "latest",
+        "latest/x",
+    ]
+
+
+def test_write_protection_holds(cluster):
+    protected = cluster.write("saved/gold/a", "old").parent
+    protected.chmod(0o555)
+    script = cluster.script("echo new > /opt/ml/checkpoints/gold/a", "train.sh")
+    assert "S3OutputPath" in cluster.refusal(script, "--output-path", protected)
+    assert "CheckpointConfig" in cluster.refusal(script, "--checkpoints", protected / "a")
+    assert "Permission denied" in cluster.run(script, "--checkpoints", "saved", code=3).stderr
+    assert (protected / "a").read_text() == "old"

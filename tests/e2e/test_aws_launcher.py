@@ -67,8 +67,7 @@ def test_a_dry_run_stops_them_at_the_runner(frameworks, distribution):
 @pytest.mark.parametrize("launcher", [[], ["--launcher", "train"]])
 def test_secrets_reach_the_script_and_nothing_else(frameworks, launcher):
     secrets = ["hf_Zq81xW", 'pä"ss\\wØrd9', "t0k3n-ABC"]
-    frameworks.script(f"""
-        import hashlib
+    frameworks.script("""
         given = [os.environ["HF_TOKEN"], os.environ["DB_PASSWORD"], sys.argv[2], sys.argv[4]]
         print(given, json.dumps(given), dict(os.environ), os.cpu_count())
         os.write(1, b"x" * 65530 + given[0].encode() * 3000 + b"\\n")

@@ -92,3 +92,10 @@ def test_the_documented_pytest_and_ctest_examples(cluster):
     assert "1 passed" in cluster.spawn(*pytest_run).finish().stdout
     cluster.spawn("cmake", "-S", example, "-B", "example", "-G", "Ninja").finish()
     assert "100% tests passed" in cluster.spawn("ctest", "--test-dir", "example").finish().stdout
+
+
+def test_an_updated_failure_keeps_its_cause(cluster):
+    flags = ["--hosts", 2, "--expect", "expected.json"]
+    cluster.run(cluster.script("raise KeyError"), *flags, "--update")
+    cluster.run(cluster.script("raise KeyError"), *flags)
+    cluster.run(cluster.script("raise ValueError"), *flags, code=1)

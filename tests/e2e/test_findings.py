@@ -140,6 +140,9 @@ def test_a_file_in_another_hosts_shard(cluster):
         ("'/opt/ml/output/model.pt'", ["no-model"]),
         ("tempfile.gettempdir() + '/model.pt'", ["no-model"]),
         ("tempfile.gettempdir() + '/scratch.txt'", []),
+        ("'train.log'", []),
+        ("report(1) or 'model.pt'", ["no-model"]),
+        ("report(1) or 'notes.txt'", []),
         ("'/opt/ml/model/model.pt'", []),
     ],
 )

@@ -96,6 +96,13 @@ def test_forty_hosts_all_reach_each_other(cluster):
     assert [len(seen["heard"]) for seen in reports.values()] == [41] * 40
 
 
+@pytest.mark.namespaces
+def test_a_host_needs_one_permanent_neighbour_whatever_the_clusters_size(cluster):
+    script = cluster.script("meet(); report(Path('/proc/net/arp').read_text().splitlines()[1:])")
+    (entry,) = cluster.run(script, "--hosts", 5).reports["algo-1"]
+    assert entry.split()[2] == "0x6"  # ATF_COM | ATF_PERM
+
+
 def test_temporary_files_are_private(cluster):
     script = cluster.script("""
         import tempfile
@@ -261,3 +268,11 @@ def test_studio_names_its_one_host_and_skips_the_dns_wait(cluster):
     several = cluster.run(FIXTURES / "hello/train.py", "--studio", "--hosts", 2)
     assert several.warnings == ["studio-single-host"]
     assert [host["dns_check"] for host in several.hosts.values()] == ["bypassed"] * 2
+
+
+def test_the_jobs_own_preload_is_added_to_smclusters(cluster):
+    script = cluster.script("report(os.environ['LD_PRELOAD'].split(':')[-1])")
+    result = cluster.run(script, "--env", "LD_PRELOAD=libm.so.6")
+    host = result.hosts["algo-1"]
+    assert result.reports == {"algo-1": "libm.so.6"}
+    assert (host["runner"]["env"]["LD_PRELOAD"], len(host["ranks"])) == ("libm.so.6", 1)

@@ -220,3 +220,44 @@ def test_completion_offers_every_flag(cluster):
     completion = FIXTURES.parent / "packaging/smcluster.bash"
     ask = f'. "{completion}"; COMP_WORDS=(smcluster run --is); COMP_CWORD=2; _smcluster; echo "${{COMPREPLY[@]}}"'
     assert cluster.spawn("bash", "-c", ask).finish().stdout == "--isolation\n"
+
+
+def test_implied_source_holds_what_the_job_needs(cluster):
+    cluster.script("import loader; report(sorted(os.listdir()))")
+    cluster.write("src/loader/__init__.py")
+    cluster.write("src/images/1.png")
+    job = cluster.write(
+        "src/job.json",
+        '{"AlgorithmSpecification": {"ContainerEntrypoint": ["python3", "train.py"]}}',
+    )
+    result = cluster.run(job, "--channel", "a=src/loader", "--channel", "b=src/images")
+    assert result.reports == {"algo-1": ["job.json", "loader", "train.py"]}
+
+
+def test_entry_points_that_break_on_aws_are_explained(cluster):
+    assert cluster.run(cluster.write("src/t.sh", "#!/bin/sh\r\n"), code=1).warnings == [
+        "crlf-script"
+    ]
+    assert cluster.run(cluster.script(name="t r.py"), code=1).warnings == ["argument-changed"]
+
+
+def test_secrets_leave_no_trace_by_other_ways(cluster):
+    cluster.script("print(sys.argv)")
+    cluster.write("src/.env", "KEY=dotenv-secret")
+    job = cluster.write(
+        "src/job.json",
+        '{"HyperParameters": {"sagemaker_program": "train.py", "hub_token": "filed-secret"}}',
+    )
+    flags = [
+        "--hp",
+        "hub_token=algo",
+        "--hp",
+        "password=a$$expanded-secret",
+        "--env",
+        "INDEX=https://u:url-secret@host",
+    ]
+    result = cluster.run(job, *flags, "--framework", "pytorch")
+    assert not [
+        path for path in result.out.rglob("*") if path.is_file() and "-secret" in path.read_text()
+    ]
+    assert (list(result.hosts), result.warnings) == (["algo-1"], ["argument-changed"])

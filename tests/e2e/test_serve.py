@@ -348,3 +348,12 @@ def test_the_wrapped_command_gets_no_real_account(cluster):
     assert arguments == ["[a,b]", "--"] and "real" not in env.values()
     with open(env["AWS_SHARED_CREDENTIALS_FILE"]) as file:
         assert file.read() == ""
+
+
+@pytest.mark.once
+def test_large_copies_and_folder_markers(frameworks, server):
+    data = frameworks.write("s3/bucket/large", bytes(range(251)) * 40_000).read_bytes()
+    server.s3.copy({"Bucket": "bucket", "Key": "large"}, "bucket", "copy")
+    assert (frameworks.storage / "bucket/copy").read_bytes() == data
+    marker = server.s3.put_object(Bucket="bucket", Key="folder/")
+    assert server.s3.head_object(Bucket="bucket", Key="folder/")["ETag"] == marker["ETag"]

@@ -20,7 +20,10 @@ std::string machine_file_without(const char* path, std::string_view unwanted) {
 
 class NamespaceIsolation final : public Isolation {
  public:
-  NamespaceIsolation() { become_privileged(); }
+  NamespaceIsolation() {
+    become_privileged();
+    set_override_of_permissions(false);
+  }
 
   bool is_loopback() const override { return false; }
   uint32_t first_address() const override { return Router::first_host_address; }
@@ -44,6 +47,7 @@ class NamespaceIsolation final : public Isolation {
   void enter(const HostView& view) override {
     checked(sethostname(view.name.data(), view.name.size()), "set the host's name");
     router_->join_as_host(view.index);
+    set_override_of_permissions(true);
     build_host_mounts(view, folder_);
   }
 

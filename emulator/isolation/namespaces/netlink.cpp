@@ -97,13 +97,14 @@ void Netlink::add_permanent_neighbour(int link, uint32_t address, const MacAddre
 
 void Netlink::add_route(const Route& route) {
   const bool direct = route.link != 0 && route.gateway == 0;
-  const rtmsg header{.rtm_family = AF_INET,
-                     .rtm_dst_len = route.prefix,
-                     .rtm_table = RT_TABLE_MAIN,
-                     .rtm_protocol = RTPROT_STATIC,
-                     .rtm_scope = direct ? RT_SCOPE_LINK : RT_SCOPE_UNIVERSE,
-                     .rtm_type = route.link != 0 ? RTN_UNICAST : RTN_UNREACHABLE,
-                     .rtm_flags = route.gateway != 0 ? RTNH_F_ONLINK : 0U};
+  const rtmsg header{
+      .rtm_family = AF_INET,
+      .rtm_dst_len = route.prefix,
+      .rtm_table = RT_TABLE_MAIN,
+      .rtm_protocol = RTPROT_STATIC,
+      .rtm_scope = static_cast<uint8_t>(direct ? RT_SCOPE_LINK : RT_SCOPE_UNIVERSE),
+      .rtm_type = static_cast<uint8_t>(route.link != 0 ? RTN_UNICAST : RTN_UNREACHABLE),
+      .rtm_flags = route.gateway != 0 ? RTNH_F_ONLINK : 0U};
   nlmsghdr* message = start(RTM_NEWROUTE, NLM_F_CREATE | NLM_F_REPLACE, header);
   mnl_attr_put_u32(message, RTA_DST, htonl(route.destination));
   if (route.link != 0) mnl_attr_put_u32(message, RTA_OIF, static_cast<uint32_t>(route.link));
