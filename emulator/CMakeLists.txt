@@ -1,6 +1,6 @@
 find_package(Boost 1.81 CONFIG QUIET REQUIRED COMPONENTS url OPTIONAL_COMPONENTS process)
 find_package(fmt REQUIRED)
-find_package(nlohmann_json 3.10 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(PkgConfig REQUIRED)

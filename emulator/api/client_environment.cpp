@@ -1,6 +1,6 @@
 #include "emulator/api/client_environment.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "emulator/cluster/inherited_environment.hpp"
 #include "emulator/storage/file_tree.hpp"

@@ -1,6 +1,6 @@
 #include "emulator/api/endpoint.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "emulator/api/digest.hpp"
 #include "emulator/api/sagemaker.hpp"

@@ -1,6 +1,6 @@
 #include "emulator/api/job_description.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <cmath>

@@ -1,7 +1,7 @@
 #include "emulator/api/logs.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include "emulator/api/http.hpp"

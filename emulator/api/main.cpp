@@ -2,7 +2,7 @@
 // then the command to run, if any.
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 

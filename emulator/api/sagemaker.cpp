@@ -1,6 +1,6 @@
 #include "emulator/api/sagemaker.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include "emulator/api/http.hpp"

@@ -1,6 +1,6 @@
 #include "emulator/api/signature.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <openssl/crypto.h>
 #include <re2/re2.h>
 

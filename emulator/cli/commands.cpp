@@ -1,6 +1,6 @@
 #include "emulator/cli/commands.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "emulator/cluster/run.hpp"
 #include "emulator/record/diff.hpp"

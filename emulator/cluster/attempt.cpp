@@ -1,7 +1,7 @@
 #include "emulator/cluster/attempt.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 

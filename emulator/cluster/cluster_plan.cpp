@@ -1,6 +1,6 @@
 #include "emulator/cluster/cluster_plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 #include <random>

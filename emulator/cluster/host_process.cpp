@@ -5,7 +5,7 @@
 
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/process/v2/error.hpp>  // In Boost 1.81, the next header needs it first.
-#include <boost/process/v2/process_handle.hpp>
+#include <boost/process/v2/process.hpp>
 #include <csignal>
 
 #include "launcher/support/child.hpp"
@@ -39,7 +39,7 @@ class SignalBlock {
 }  // namespace
 
 struct HostProcess::Handles {
-  boost::process::v2::process_handle init;
+  boost::process::v2::process init;
   Descriptor control;
   Descriptor output;
 };
@@ -58,8 +58,10 @@ HostProcess::HostProcess(asio::io_context& loop, InitContext context, HostListen
   const SignalBlock block;
   const pid_t pid = context.isolation.fork_host();
   if (pid == 0) run_host_init(context);
-  handles_ = std::make_unique<Handles>(
-      Handles{{loop.get_executor(), pid}, std::move(control), {loop, output.read.release()}});
+  handles_ =
+      std::make_unique<Handles>(Handles{boost::process::v2::process(loop.get_executor(), pid),
+                                        std::move(control),
+                                        {loop, output.read.release()}});
   handles_->output.native_non_blocking(true);
   watch_messages();
   resume_output();
@@ -111,7 +113,7 @@ void HostProcess::resume_output() {
 }
 
 void HostProcess::watch_exit() {
-  handles_->init.async_wait([this](error_code error, int wait_status) {
+  handles_->init.async_wait([this](error_code error, int /*code_or_signal*/) {
     if (error == asio::error::operation_aborted) return;
     if (error) throw std::system_error(error, "cannot wait for a host");
     while (read_message()) continue;
@@ -121,7 +123,7 @@ void HostProcess::watch_exit() {
       size = read_output(ignored);
     handles_->control.close();
     handles_->output.close();
-    listener_.on_exit(host_, exit_code_of(wait_status));
+    listener_.on_exit(host_, exit_code_of(handles_->init.native_exit_code()));
   });
 }
 

@@ -1,6 +1,6 @@
 #include "emulator/cluster/preflight.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "emulator/isolation/loopback/loopback.hpp"
 #include "emulator/job/spelling.hpp"
@@ -38,10 +38,10 @@ void report_windows_line_ends(Run& run) {
   if (run.previews[0].entry != EntryKind::command || !fs::is_regular_file(script)) return;
   const std::string start = read_file(script, 4096);
   if (has_item(start, '\0') || !has_text(start, "\r\n")) return;
-  run.plan.findings.push_back(
-      {"crlf-script", Severity::warning,
-       run.previews[0].entry_point + " has Windows line ends, which a shell takes for part of each "
-                                     "command, as on AWS. Save it with LF."});
+  run.plan.findings.push_back({"crlf-script", Severity::warning,
+                               run.previews[0].entry_point +
+                                   " has Windows line ends, which a shell takes for part of each "
+                                   "command, as on AWS. Save it with LF."});
 }
 
 void require_variables_fit(const Run& run, const LaunchPlan& preview) {

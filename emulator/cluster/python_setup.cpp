@@ -1,6 +1,6 @@
 #include "emulator/cluster/python_setup.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <isa-l/crc64.h>
 
 #include "launcher/contract/names.hpp"

@@ -1,6 +1,6 @@
 #include "emulator/cluster/run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include "emulator/cluster/inherited_environment.hpp"

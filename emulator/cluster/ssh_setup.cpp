@@ -1,6 +1,6 @@
 #include "emulator/cluster/ssh_setup.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "launcher/contract/names.hpp"
 #include "launcher/support/child.hpp"

@@ -1,7 +1,7 @@
 #include "emulator/cluster/stall.hpp"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netinet/tcp.h>
 
 #include <fstream>

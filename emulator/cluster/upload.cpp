@@ -1,6 +1,6 @@
 #include "emulator/cluster/upload.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "emulator/storage/artifacts.hpp"
 

@@ -1,6 +1,6 @@
 #include "emulator/isolation/isolation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "emulator/isolation/loopback/loopback.hpp"
 #include "emulator/isolation/namespaces/namespaces.hpp"

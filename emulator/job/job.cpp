@@ -1,6 +1,6 @@
 #include "emulator/job/job.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "emulator/job/json.hpp"
 #include "launcher/contract/names.hpp"

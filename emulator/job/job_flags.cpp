@@ -1,6 +1,6 @@
 #include "emulator/job/job_flags.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include "emulator/job/request.hpp"

@@ -1,6 +1,6 @@
 #include "emulator/job/json.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 
@@ -107,7 +107,7 @@ std::string to_text(const Json& value, int indent) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
-const Json& member(const Json& object, const std::string& key) {
+const Json& member(const Json& object, std::string_view key) {
   static const Json null;
   const auto found = object.find(key);
   return found == object.end() ? null : *found;

@@ -19,7 +19,7 @@ Json read_json(const fs::path& file, size_t max_bytes);
 std::string to_text(const Json& value, int indent = -1);
 
 /// Null where the member is absent, or the value is no object.
-const Json& member(const Json& object, const std::string& key);
+const Json& member(const Json& object, std::string_view key);
 std::string text_member(const Json& object, const std::string& key,
                         const std::string& fallback = {});
 

@@ -1,6 +1,7 @@
 // The libc functions that take paths: one table, each row saying what happens to its paths.
 
 #include <sys/syscall.h>
+#include <sys/types.h>
 #include <unistd.h>
 #include <cerrno>
 #include <cstdio>

@@ -1,6 +1,6 @@
 #include "emulator/record/console.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/eventfd.h>
 
 #include "launcher/support/errors.hpp"

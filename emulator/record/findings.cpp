@@ -1,6 +1,6 @@
 #include "emulator/record/findings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace smcluster {
 namespace {

@@ -1,6 +1,6 @@
 #include "emulator/record/report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "launcher/support/text.hpp"
 

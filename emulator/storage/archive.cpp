@@ -3,7 +3,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <isa-l/igzip_lib.h>
 
 #include <memory>
@@ -19,8 +19,8 @@ constexpr size_t piece_size = size_t{1} << 18;
 using Archive = std::unique_ptr<archive, int (*)(archive*)>;
 using Entry = std::unique_ptr<archive_entry, void (*)(archive_entry*)>;
 
-std::string error_of(const Archive& handle) {
-  const char* text = archive_error_string(handle.get());
+std::string error_of(archive* handle) {
+  const char* text = archive_error_string(handle);
   return text != nullptr ? text : "it is damaged";
 }
 
@@ -50,6 +50,7 @@ class GzipWriter {
   /// libarchive's callback. Exceptions must not pass through C.
   static la_ssize_t on_data(archive* /*tar*/, void* self, const void* bytes, size_t size) {
     auto* writer = static_cast<GzipWriter*>(self);
+    if (!writer->accepts_data) return -1;
     try {
       writer->write(bytes, size, false);
       return static_cast<la_ssize_t>(size);
@@ -60,6 +61,7 @@ class GzipWriter {
   }
 
   std::exception_ptr failure;
+  bool accepts_data = true;
 
  private:
   PendingFile& file_;
@@ -96,14 +98,16 @@ void pack_archive(const std::vector<Member>& members, const fs::path& archive,
   PendingFile file(archive);
   GzipWriter gzip(file);
   // Freeing a writer would first pad an unfinished member to its full size.
-  const Archive tar(archive_write_new(), [](struct archive* handle) {
-    archive_write_fail(handle);
-    return archive_write_free(handle);
-  });
+  const auto free_writer = [&gzip](struct archive* handle) {
+    gzip.accepts_data = false;
+    archive_write_free(handle);
+  };
+  const std::unique_ptr<struct archive, decltype(free_writer)> tar(archive_write_new(),
+                                                                   free_writer);
   const auto check = [&](la_ssize_t result) {
     if (gzip.failure) std::rethrow_exception(gzip.failure);
     if (result < ARCHIVE_WARN)
-      throw std::runtime_error("cannot pack " + archive.string() + ": " + error_of(tar));
+      throw std::runtime_error("cannot pack " + archive.string() + ": " + error_of(tar.get()));
   };
   archive_write_set_format_gnutar(tar.get());
   archive_write_set_bytes_per_block(tar.get(), piece_size);
@@ -135,7 +139,7 @@ void unpack_archive(const fs::path& archive, const fs::path& folder) {
   const auto check = [&](int result) {
     if (result >= ARCHIVE_WARN) return result;
     const std::string message =
-        fmt::format("cannot unpack {}: {}", archive.string(), error_of(tar));
+        fmt::format("cannot unpack {}: {}", archive.string(), error_of(tar.get()));
     if (archive_errno(tar.get()) == ENOSPC) throw std::runtime_error(message);
     throw InputError(message + "; give a folder, or a .tar.gz of one");
   };

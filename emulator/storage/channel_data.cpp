@@ -1,6 +1,6 @@
 #include "emulator/storage/channel_data.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "emulator/storage/locations.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "launcher/support/errors.hpp"
 #include "launcher/support/text.hpp"

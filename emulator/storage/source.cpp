@@ -1,6 +1,6 @@
 #include "emulator/storage/source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "emulator/storage/archive.hpp"
 #include "emulator/storage/run_folder.hpp"

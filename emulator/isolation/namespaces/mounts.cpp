@@ -1,7 +1,7 @@
 #include "emulator/isolation/namespaces/mounts.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <sys/mount.h>
 

@@ -1,7 +1,7 @@
 #include "emulator/isolation/namespaces/namespaces.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "emulator/isolation/namespaces/mounts.hpp"
 #include "emulator/isolation/namespaces/router.hpp"

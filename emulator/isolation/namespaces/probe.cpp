@@ -1,6 +1,6 @@
 #include "emulator/isolation/namespaces/probe.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <sys/wait.h>
 
