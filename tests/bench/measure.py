@@ -88,7 +88,7 @@ def compare(work: str, ours: float, peer_name: str, peer: float, faster: float) 
     """`faster` is the target, as the peer's time over ours."""
 
     def ratio(value: float) -> str:
-        return f"{value:.3g}x faster" if value >= 1 else f"{1 / value:.3g}x its time"
+        return f"{float(f'{value:.3g}'):g}x faster" if value >= 1 else f"{1 / value:.3g}x its time"
 
     row(
         work,
