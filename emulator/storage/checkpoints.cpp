@@ -73,7 +73,8 @@ void CheckpointSync::remove_from_store(const std::string& key, const Files& curr
   // file.
   fs::path doomed;
   for (const auto& part : fs::path(key)) {
-    if (fs::is_symlink(store_ / (doomed /= part))) break;
+    doomed /= part;
+    if (fs::is_symlink(store_ / doomed)) break;
   }
   const std::string below = doomed.string() + "/";
   const auto kept = current.lower_bound(below);
