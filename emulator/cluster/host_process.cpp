@@ -6,8 +6,8 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/process/v2/error.hpp>  // In Boost 1.81, the next header needs it first.
 #include <boost/process/v2/process.hpp>
-#include <csignal>
 
+#include "emulator/cluster/signal_block.hpp"
 #include "launcher/support/child.hpp"
 
 namespace smcluster {
@@ -19,22 +19,6 @@ using boost::system::error_code;
 
 constexpr size_t default_pipe_size = 65536;
 constexpr size_t large_pipe_size = 1 << 20;
-
-/// A child must not run the supervisor's signal handlers, not even for a moment.
-class SignalBlock {
- public:
-  SignalBlock() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  SignalBlock(const SignalBlock&) = delete;
-  SignalBlock& operator=(const SignalBlock&) = delete;
-  ~SignalBlock() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
 
 }  // namespace
 
@@ -55,7 +39,7 @@ HostProcess::HostProcess(asio::io_context& loop, InitContext context, HostListen
   context.control = inits_end.get();
   context.output = output.write.get();
 
-  const SignalBlock block;
+  const SignalBlock block;  // A child must never run the supervisor's handlers.
   const pid_t pid = context.isolation.fork_host();
   if (pid == 0) run_host_init(context);
   handles_ =

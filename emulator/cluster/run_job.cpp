@@ -8,6 +8,7 @@
 #include "emulator/cluster/host_files.hpp"
 #include "emulator/cluster/keeper.hpp"
 #include "emulator/cluster/preflight.hpp"
+#include "emulator/cluster/signal_block.hpp"
 #include "emulator/cluster/upload.hpp"
 #include "emulator/record/record.hpp"
 #include "emulator/storage/run_folder.hpp"
@@ -140,6 +141,14 @@ class JobDriver {
     return outcome_;
   }
 
+  /// Stops listening, and returns the first signal that came; 0 if none did.
+  int release_signals() {
+    const SignalBlock block;  // One that comes now waits, and then has its default effect.
+    loop_.poll();
+    signals_.clear();
+    return outcome_.signal;
+  }
+
  private:
   void await_signal() {
     signals_.async_wait([this](boost::system::error_code cancelled, int number) {
@@ -188,6 +197,8 @@ void check_job(const ComposedJob& composed, const RunOptions& options) {
 
 int run_job(const ComposedJob& composed, const RunOptions& options,
             const std::function<int(const RunResult&, Console&)>& conclude) {
+  // A background job inherits SIGINT ignored, and would lose one that came before its handler.
+  for (const int number : {SIGINT, SIGTERM}) std::signal(number, SIG_DFL);
   IsolationChooser chooser(options.isolation);
   const std::string token = random_token(10);
   Run run = plan_run(composed, options, token);
@@ -203,9 +214,9 @@ int run_job(const ComposedJob& composed, const RunOptions& options,
   const RunFolder folder(run.out, token);
 
   Console console(options.logs_to_stderr ? STDERR_FILENO : STDOUT_FILENO);
-  // While the driver lives, no signal can cost the run its record.
-  std::optional<JobDriver> driver(std::in_place, run, *isolation, console, keeper, open_files);
-  const RunOutcome outcome = driver->drive();
+  // While the driver listens, no signal can cost the run its record.
+  JobDriver driver(run, *isolation, console, keeper, open_files);
+  const RunOutcome& outcome = driver.drive();
   Json summary;
   try {
     summary = write_record(run, outcome, *isolation);
@@ -214,8 +225,7 @@ int run_job(const ComposedJob& composed, const RunOptions& options,
     throw std::runtime_error(outcome.machine_error.empty() ? error.what() : outcome.machine_error);
   }
   tidy_run(run.out, run.secrets);
-  driver.reset();
-  return conclude({summary, run.out, outcome.signal, outcome.machine_error}, console);
+  return conclude({summary, run.out, driver.release_signals(), outcome.machine_error}, console);
 }
 
 }  // namespace smcluster

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/eventfd.h>
 
+#include "emulator/cluster/signal_block.hpp"
 #include "launcher/support/errors.hpp"
 
 namespace smcluster {
@@ -39,8 +40,9 @@ void Console::write(std::string_view text) {
   if (impatient_ && shared_->queued.size() > most_bytes) return;
   shared_->queued += text;
   shared_->changed.notify_all();
-  if (!writer_.joinable())
-    writer_ = std::thread(write_queue, shared_, descriptor_, room_event_.get());
+  if (writer_.joinable()) return;
+  const SignalBlock block;  // Signals are for the supervisor's own thread.
+  writer_ = std::thread(write_queue, shared_, descriptor_, room_event_.get());
 }
 
 bool Console::has_room() {

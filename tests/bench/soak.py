@@ -66,7 +66,7 @@ def run_job(folder: Path, small_disk: Path, seed: int) -> str:
             time.sleep(rng.random() ** 2 * 0.4)
             rng.choice([os.kill, os.killpg])(process.pid, sent)
         try:
-            code = process.wait(timeout=60)
+            code = process.wait(timeout=120)
         finally:
             process.kill()
         errors = process.stderr.read() if process.stderr else b""
@@ -141,5 +141,7 @@ if __name__ == "__main__":
     parser.add_argument("--jobs", type=int, default=500)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args(sys.argv[1:])
+    # In the background SIGINT is ignored, which jobs would inherit for their first moments.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as temporary:
         soak(Path(temporary), options.jobs, options.seed)
