@@ -55,4 +55,5 @@ target_link_libraries(smcluster-serve PRIVATE api)
 install(TARGETS smcluster-serve DESTINATION ${helpers})
 
 add_subdirectory(preload)
+add_subdirectory(guest)
 add_dependencies(smcluster smcluster-launcher smcluster-preload)

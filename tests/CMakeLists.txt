@@ -9,6 +9,9 @@ target_link_libraries(bare-hosts PRIVATE PkgConfig::system)
 target_link_options(bare-hosts PRIVATE LINKER:--as-needed)
 set_target_properties(unit-tests bare-hosts PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+# The end-to-end tests build these for themselves; here they get warnings and linting.
+add_library(test-programs OBJECT e2e/programs/libc_calls.cpp e2e/programs/without_seccomp.cpp)
+
 # Built by every compiler, so that it stays in step; only Clang can link it to libFuzzer.
 add_library(fuzz-targets OBJECT fuzz/targets.cpp)
 target_link_libraries(fuzz-targets PUBLIC api)

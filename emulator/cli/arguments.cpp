@@ -3,6 +3,8 @@
 #include "emulator/cli/commands.hpp"
 #include "emulator/cluster/faults.hpp"
 #include "emulator/job/spelling.hpp"
+#include "emulator/record/junit.hpp"
+#include "emulator/storage/locations.hpp"
 
 namespace smcluster {
 namespace {
@@ -138,13 +140,14 @@ void define_run(CLI::App& app, RunCommand& command) {
   add_path(app, "--out", command.options.out, "DIR",
            "The run's folder; a new one in smcluster-runs/ by default");
   app.add_flag("--print-job", command.print_job, "Print the request, and run nothing");
-  app.add_flag("--check", command.check, "Check the job, its data and its tools, and run nothing");
+  app.add_flag("--check", command.options.check,
+               "Check the job, its data and its tools, and run nothing");
   app.add_flag("--json", command.json, "Print the record; logs go to standard error");
   app.add_flag("--strict", command.strict, "Exit 1 if there is any warning");
-  CLI::Option* expect =
-      add_path(app, "--expect", command.expect, "FILE", "Check the record against a partial one");
-  app.add_flag("--update", command.update, "Write that file from this run")->needs(expect);
-  add_path(app, "--junit", command.junit, "FILE", "Write a JUnit report");
+  CLI::Option* expect = add_path(app, "--expect", command.options.expect, "FILE",
+                                 "Check the record against a partial one");
+  app.add_flag("--update", command.options.update, "Write that file from this run")->needs(expect);
+  add_path(app, "--junit", command.options.junit, "FILE", "Write a JUnit report");
 }
 
 void define_serve(CLI::App& app, ServeCommand& command, RunOptions& options) {
@@ -173,9 +176,9 @@ Words given_run_flags(const CLI::App& serve, const RunOptions& options) {
 
 std::string suggestion(const CLI::App& app, const Words& arguments) {
   const auto chosen = app.get_subcommands();
-  Words known = chosen.empty()
-                    ? Words{"run", "show", "diff", "serve", "doctor", "--help", "--version"}
-                    : Words();
+  Words known = chosen.empty() ? Words{"run",   "show",   "diff",   "serve",
+                                       "cache", "doctor", "--help", "--version"}
+                               : Words();
   for (const CLI::App* command : chosen) {
     for (const CLI::Option* option : command->get_options()) known.push_back(option->get_name());
   }
@@ -187,9 +190,32 @@ std::string suggestion(const CLI::App& app, const Words& arguments) {
   return {};
 }
 
-}  // namespace
+/// An unset variable in a CI script must not turn a check off.
+void require_no_empty_value(const Words& words) {
+  for (size_t i = 0; i < words.size(); ++i) {
+    const bool is_bare = words[i].starts_with("--") && words[i].find('=') == words[i].size() - 1;
+    if (!is_bare && !trim(words[i]).empty()) continue;
+    const bool follows_option =
+        i > 0 && words[i - 1].starts_with("--") && !has_text(words[i - 1], "=");
+    std::string subject = "an argument";
+    if (follows_option) subject = "the value of " + words[i - 1];
+    if (is_bare) subject = "the value of " + words[i].substr(0, words[i].size() - 1);
+    throw InputError(subject + " is empty; give one, or leave it out. Is a variable unset?");
+  }
+}
 
-int dispatch(const Words& arguments) {
+/// The report that `run` was asked for, even on a command line that cannot be read.
+fs::path junit_named_in(const Words& arguments) {
+  constexpr std::string_view joined = "--junit=";
+  fs::path file;
+  for (size_t i = 2; i < arguments.size() && arguments[1] == "run"; ++i) {
+    if (arguments[i - 1] == "--junit") file = arguments[i];
+    if (arguments[i].starts_with(joined)) file = arguments[i].substr(joined.size());
+  }
+  return file;
+}
+
+int parse_and_run(const Words& arguments) {
   CLI::App app(
       "Runs an Amazon SageMaker training job on emulated hosts, and records what each started.",
       "smcluster");
@@ -215,12 +241,17 @@ int dispatch(const Words& arguments) {
   serve_app.get_option("command")->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   const CLI::App& doctor =
       *app.add_subcommand("doctor", "Say what this machine offers, and how to get the rest");
+  std::string cache_action;
+  CLI::App& cache = *app.add_subcommand("cache", "List what the cache holds, or empty it");
+  add_text(cache, "action", cache_action, "clear", "Remove all that no running job uses")
+      ->check(CLI::IsMember({"clear"}));
   app.footer(examples);
 
   // What follows `serve --` is another program's, and the parser must not reinterpret any of it.
   const bool serving = arguments.size() > 1 && arguments[1] == "serve";
   const auto own_end =
       serving ? std::find(arguments.begin(), arguments.end(), "--") : arguments.end();
+  require_no_empty_value({arguments.begin() + 1, own_end});
   try {
     app.parse(Words(std::make_reverse_iterator(own_end), arguments.rend() - 1));
   } catch (const CLI::Success& request) {
@@ -235,10 +266,25 @@ int dispatch(const Words& arguments) {
   if (show.parsed()) return show_command(runs[0], json);
   if (diff.parsed()) return diff_command(runs[0], runs[1]);
   if (doctor.parsed()) return doctor_command();
+  if (cache.parsed()) return cache_command(!cache_action.empty());
   if (!serve_app.parsed()) throw InputError("name a command.\n\n" + app.help());
   if (own_end != arguments.end()) serve.command.assign(own_end + 1, arguments.end());
   serve.run_flags = given_run_flags(serve_app, run.options);
   return serve_command(serve);
+}
+
+}  // namespace
+
+int dispatch(const Words& arguments) {
+  try {
+    return parse_and_run(arguments);
+  } catch (const std::exception&) {
+    const fs::path junit = junit_named_in(arguments);
+    // A pipe's reader would otherwise wait for ever.
+    if (!junit.empty() && is_stream(junit)) write_result(junit, format_junit_without_result());
+    withdraw_junit_report(junit);
+    throw;
+  }
 }
 
 }  // namespace smcluster

@@ -11,12 +11,8 @@ struct RunCommand {
   JobFlags job;
   RunOptions options;
   bool print_job = false;
-  bool check = false;
   bool json = false;
   bool strict = false;
-  bool update = false;
-  fs::path expect;
-  fs::path junit;
   Words typed;  ///< The whole command line, for saying how to replay it.
 };
 
@@ -32,6 +28,10 @@ int run_command(const RunCommand& command);
 int show_command(const fs::path& run, bool json);
 int diff_command(const fs::path& first, const fs::path& second);
 int doctor_command();
+int cache_command(bool clear);
+
+/// For a job that has no result, or none yet: makes an earlier report at this path a failed one.
+void withdraw_junit_report(const fs::path& file);
 /// Replaces this process with the server.
 int serve_command(const ServeCommand& command);
 

@@ -14,13 +14,14 @@ namespace {
 
 /// Reads the file before the run, so that a mistake in it costs no time and loses nothing.
 Json prepare_expectation(const RunCommand& command) {
-  if (command.expect.empty()) return Json::object();
-  if (command.update && (!is_present(command.expect) || fs::is_empty(command.expect)))
+  if (command.options.expect.empty()) return Json::object();
+  if (command.options.update &&
+      (!is_present(command.options.expect) || fs::is_empty(command.options.expect)))
     return Json::object();
-  if (!is_present(command.expect))
-    throw InputError(command.expect.string() +
+  if (!is_present(command.options.expect))
+    throw InputError(command.options.expect.string() +
                      " does not exist; add --update to write it from this run");
-  return read_expectation(command.expect);
+  return read_expectation(command.options.expect);
 }
 
 Verdict verdict_on_warnings(const Json& summary) {
@@ -35,15 +36,14 @@ Verdict verdict_on_warnings(const Json& summary) {
 std::vector<Verdict> judge(const RunCommand& command, Json expected, const RunResult& result,
                            Console& console) {
   std::vector<Verdict> verdicts;
-  if (command.expect.empty() || result.signal != 0 || !result.machine_error.empty()) {
+  if (command.options.expect.empty() || result.signal != 0 || !result.machine_error.empty()) {
     verdicts = check_expectation(Json::object(), result.summary);
   } else {
     const Json record = read_record(result.folder);
-    if (command.update) {
+    if (command.options.update) {
       expected = expectation_from(record);
-      write_atomically(fs::weakly_canonical(fs::absolute(command.expect)),
-                       to_text(expected, 2) + "\n");
-      console.write("Wrote " + command.expect.string() + "\n");
+      write_result(command.options.expect, to_text(expected, 2) + "\n");
+      console.write("Wrote " + command.options.expect.string() + "\n");
     }
     verdicts = check_expectation(expected, record);
   }
@@ -74,12 +74,12 @@ int conclude(const RunCommand& command, const Job& job, const Json& expected,
   for (const auto& verdict : verdicts) {
     passed = passed && verdict.differences.empty();
     // Without a file, the verdict on the status only repeats the report.
-    if (command.expect.empty() && verdict.name == "status") continue;
+    if (command.options.expect.empty() && verdict.name == "status") continue;
     for (const auto& difference : verdict.differences)
       console.write("Not as expected: " + difference + "\n");
   }
-  if (passed && !command.expect.empty() && !command.update)
-    console.write("As expected in " + command.expect.string() + "\n");
+  if (passed && !command.options.expect.empty() && !command.options.update)
+    console.write("As expected in " + command.options.expect.string() + "\n");
   if (!passed && (command.options.seed || !command.options.faults.empty()))
     console.write(replay_line(command, job));
   const fs::path here = fs::current_path();
@@ -88,19 +88,29 @@ int conclude(const RunCommand& command, const Job& job, const Json& expected,
       (is_inside(result.folder, here) ? result.folder.lexically_relative(here) : result.folder)
           .string()));
 
-  if (!command.junit.empty()) {
+  if (!command.options.junit.empty()) {
     const auto status = std::find_if(verdicts.begin(), verdicts.end(),
                                      [](const Verdict& each) { return each.name == "status"; });
-    write_atomically(command.junit,
-                     format_junit(result.summary, verdicts, status->differences.empty()));
+    console.flush();
+    write_result(command.options.junit,
+                 format_junit(result.summary, verdicts, status->differences.empty()));
   }
   if (command.json) print_record(result.folder / "record.json");
   if (result.signal != 0) return 128 + result.signal;
-  if (!result.machine_error.empty()) throw std::runtime_error(result.machine_error);
+  if (!result.machine_error.empty()) {
+    console.flush();
+    dprintf(STDERR_FILENO, "smcluster: %s\n", result.machine_error.c_str());
+    return exit_machine;
+  }
   return passed ? exit_ok : exit_failed;
 }
 
 }  // namespace
+
+void withdraw_junit_report(const fs::path& file) {
+  if (!file.empty() && !is_stream(file) && is_junit_report(file))
+    write_result(file, format_junit_without_result());
+}
 
 int run_command(const RunCommand& command) {
   const ComposedJob composed = compose_job(command.job);
@@ -109,14 +119,9 @@ int run_command(const RunCommand& command) {
     return exit_ok;
   }
   const Json expected = prepare_expectation(command);
-  if (fs::is_directory(command.junit))
-    throw InputError("--junit " + command.junit.string() + " is a folder; name a file in it");
   RunOptions options = command.options;
   options.logs_to_stderr = command.json;
-  if (command.check) {
-    check_job(composed, options);
-    return exit_ok;
-  }
+  if (!options.check) withdraw_junit_report(options.junit);
   return run_job(composed, options, [&](const RunResult& result, Console& console) {
     return conclude(command, composed.job, expected, result, console);
   });

@@ -1,5 +1,10 @@
 #include "emulator/cluster/attempt.hpp"
 
+#include <boost/asio/post.hpp>
+
+#include "emulator/isolation/loopback/raw_renames.hpp"
+#include "launcher/contract/journal.hpp"
+
 #include <fcntl.h>
 #include <fmt/format.h>
 
@@ -38,6 +43,7 @@ Attempt::~Attempt() {
 AttemptOutcome Attempt::run() {
   const size_t count = run_.plan.hosts.size();
   supervisor_.outcome.enter("Downloading", "Downloading input data");
+  if (!run_.checkpoint_store.empty()) stored_ = read_store_versions(run_.checkpoint_store);
   supervisor_.isolation.open_network(
       {count, run_.plan.job.network_isolation, run_.attempt_scratch(number_)});
   for (size_t host = 0; host < count; ++host) {
@@ -53,9 +59,8 @@ AttemptOutcome Attempt::run() {
     }
   }
   while (!lifecycle_.is_over()) supervisor_.loop.run_one();
-  guarded([this] {
-    for (auto& checkpoints : checkpoints_) checkpoints.sync();
-  });
+  judge_faults();
+  finish_checkpoints();
   // Handlers that are already queued refer to this object, so they run now, and find it over.
   timers_.clear();
   console_room_.close();
@@ -67,11 +72,61 @@ AttemptOutcome Attempt::run() {
 }
 
 void Attempt::on_stop_signal() {
+  if (lifecycle_.is_over() && checkpoints_) {
+    supervisor_.console.say("the last checkpoints were not stored; the hosts' files are kept");
+    checkpoints_->cancel();
+    lifecycle_.stop(Ending::stopped);
+  }
   if (lifecycle_.is_over()) return;
   const bool was_stopping = lifecycle_.is_stopping();
   if (!was_stopping) supervisor_.console.say("stopping the job");
   lifecycle_.stop(Ending::stopped);
-  if (was_stopping) lifecycle_.kill_all();
+  if (was_stopping) kill_after_grace();
+}
+
+void Attempt::tell_running_hosts(Order order) {
+  for (size_t host = 0; host < processes_.size(); ++host) {
+    if (lifecycle_.state(host) == State::running) processes_[host]->send(order);
+  }
+}
+
+void Attempt::kill_after_grace() {
+  for (size_t host = 0; checkpoints_ && host < processes_.size(); ++host)
+    checkpoints_->on_grace_over(host);
+  lifecycle_.kill_all();
+}
+
+void Attempt::start_checkpoints() {
+  if (run_.checkpoint_store.empty() || run_.options.dry_run) return;
+  std::vector<CheckpointUploader::Host> hosts;
+  for (size_t host = 0; host < processes_.size(); ++host)
+    hosts.push_back({.paths = run_.paths(number_, host), .init = processes_[host]->pid()});
+  const auto on_loop = [this](const std::string& error) {
+    checkpoints_done_ = true;
+    if (!error.empty()) guarded([&] { throw std::runtime_error(error); });
+  };
+  checkpoints_.emplace(run_.checkpoint_store, stored_, run_.plan.job.checkpoint_path,
+                       std::move(hosts), [this, on_loop](const std::string& error) {
+                         boost::asio::post(supervisor_.loop, [=] { on_loop(error); });
+                       });
+}
+
+void Attempt::finish_checkpoints() {
+  if (!checkpoints_) return;
+  checkpoints_->finish();
+  while (!checkpoints_done_) supervisor_.loop.run_one();
+  checkpoints_.reset();
+}
+
+/// By SIGKILL, as for lack of memory: the host's first program, or the launcher's runner.
+bool Attempt::was_killed(size_t host, int exit_code) const {
+  const fs::path journal = run_.private_folder(number_, host) / "journal";
+  if (exit_code == 128 + SIGKILL) return true;
+  if (exit_code == 0 || !is_present(journal)) return false;
+  const std::vector<Event> events = decode_journal(read_file(journal));
+  return std::any_of(events.begin(), events.end(), [](const Event& event) {
+    return event.type == event::runner_end && event.details == Words{"137"};
+  });
 }
 
 void Attempt::guarded(const std::function<void()>& work) {
@@ -101,8 +156,7 @@ void Attempt::every(Duration interval, const std::function<void()>& work) {
 }
 
 Duration Attempt::running_time() const {
-  return supervisor_.elapsed +
-         std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - began_);
+  return supervisor_.elapsed + std::chrono::duration_cast<Duration>(RunClock::now() - began_);
 }
 
 void Attempt::start(size_t host) {
@@ -118,6 +172,7 @@ void Attempt::terminate(size_t host) {
 
 void Attempt::kill(size_t host) {
   if (host >= processes_.size()) return;
+  if (checkpoints_) checkpoints_->on_killed(host);
   // An init that is still copying data reads no orders, and has no other process to end.
   if (outcome_.hosts[host].start_time == Time()) ::kill(processes_[host]->pid(), SIGKILL);
   processes_[host]->send(Order::kill);
@@ -130,7 +185,7 @@ void Attempt::start_grace_period() {
     supervisor_.console.stop_waiting_for_reader();
   }
   resume_output();
-  after(run_.options.grace, [this] { lifecycle_.kill_all(); });
+  after(run_.options.grace, [this] { kill_after_grace(); });
 }
 
 void Attempt::on_message(size_t host, std::string_view message) {
@@ -145,16 +200,13 @@ void Attempt::begin_training() {
   const ClusterPlan& plan = run_.plan;
   supervisor_.outcome.enter("Training", "Training image download completed. Training in progress.");
   supervisor_.isolation.hosts_ready(running_inits());
-  began_ = std::chrono::steady_clock::now();
+  began_ = RunClock::now();
   progress_ = {};
   const auto at = [this](Duration delay, const std::function<void()>& work) {
     delay > 0ms ? after(delay, work) : work();
   };
-  for (size_t host = 0; host < plan.hosts.size(); ++host) {
-    if (!run_.checkpoint_store.empty())
-      checkpoints_.emplace_back(run_.checkpoint_folder(number_, host), run_.host_folder(host),
-                                run_.checkpoint_store);
-    if (plan.studio_name) continue;
+  start_checkpoints();
+  for (size_t host = 0; host < plan.hosts.size() && !plan.studio_name; ++host) {
     at(plan.hosts[host].dns_delay, [this, host] {
       supervisor_.isolation.add_name(host, run_.plan.hosts[host].name);
       memory_.slot(host).name_resolves = true;
@@ -170,25 +222,53 @@ void Attempt::begin_training() {
   after(plan.job.max_runtime - supervisor_.elapsed, [this] { time_out(); });
   every(std::clamp<Duration>(run_.options.stall_after / 4, 100ms, 1s),
         [this] { check_progress(); });
-  if (checkpoints_.empty()) return;
-  every(500ms, [this] {
-    for (auto& checkpoints : checkpoints_) checkpoints.sync();
-  });
 }
 
 void Attempt::fire(size_t index) {
-  if (supervisor_.outcome.faults_fired[index] || lifecycle_.is_stopping()) return;
+  FaultState& state = supervisor_.outcome.faults[index];
+  if (state != FaultState::waiting || lifecycle_.is_stopping()) return;
   const Fault& fault = run_.plan.faults[index];
-  const size_t host = fault.host;
-  if (fault.kind == Fault::Kind::kill && lifecycle_.state(host) == State::ended) return;
-  supervisor_.outcome.faults_fired[index] = true;
+  if (fault.kind != Fault::Kind::spot && lifecycle_.state(fault.host) == State::ended) return;
+  state = FaultState::applied;
+  applied_.push_back(index);
   supervisor_.console.say("fault " + fault.text);
-  if (fault.kind == Fault::Kind::kill) kill(host);
+  if (fault.kind == Fault::Kind::kill) kill(fault.host);
   if (fault.kind == Fault::Kind::spot) lifecycle_.stop(Ending::interrupted);
-  if (fault.kind != Fault::Kind::cut) return;
-  supervisor_.isolation.set_connected(host, false);
-  if (fault.duration)
-    after(*fault.duration, [this, host] { supervisor_.isolation.set_connected(host, true); });
+  if (fault.kind == Fault::Kind::cut) cut(index);
+}
+
+void Attempt::cut(size_t index) {
+  const Fault& fault = run_.plan.faults[index];
+  supervisor_.isolation.set_connected(fault.host, false);
+  packets_at_cut_[index] = supervisor_.isolation.packets_of(fault.host);
+  if (fault.duration) after(*fault.duration, [this, index] { end_cut(index); });
+}
+
+void Attempt::end_cut(size_t index) {
+  const size_t host = run_.plan.faults[index].host;
+  if (supervisor_.isolation.packets_of(host) > packets_at_cut_.extract(index).mapped())
+    supervisor_.outcome.faults[index] = FaultState::fired;
+  const bool is_still_cut =
+      std::any_of(packets_at_cut_.begin(), packets_at_cut_.end(),
+                  [&](const auto& other) { return run_.plan.faults[other.first].host == host; });
+  if (!is_still_cut) supervisor_.isolation.set_connected(host, true);
+}
+
+void Attempt::judge_faults() {
+  while (!packets_at_cut_.empty()) end_cut(packets_at_cut_.begin()->first);
+  for (const size_t index : applied_) {
+    const Fault& fault = run_.plan.faults[index];
+    const HostPlan& host = run_.plan.hosts[fault.host];
+    const bool lasted = fault.duration > 0ms;
+    const bool changed =
+        fault.kind == Fault::Kind::spot ||
+        (fault.kind == Fault::Kind::kill && outcome_.hosts[fault.host].exit_code == 137) ||
+        (fault.kind == Fault::Kind::late_start && lasted && fault.duration == host.start_delay &&
+         processes_.size() > 1) ||
+        (fault.kind == Fault::Kind::late_dns && lasted && fault.duration == host.dns_delay &&
+         memory_.slot(fault.host).name_was_missed);
+    if (changed) supervisor_.outcome.faults[index] = FaultState::fired;
+  }
 }
 
 bool Attempt::on_output(size_t host, std::string_view bytes) {
@@ -240,6 +320,12 @@ void Attempt::on_exit(size_t host, int exit_code) {
   outcome.waits_for_name = slot.unresolved_peer != 0;
   if (slot.last_peer != 0) outcome.last_peer = (slot.last_peer >> 16U) - 1;
   if (exit_code != 0) outcome.log_tail = logs_[host].tail();
+  if (checkpoints_)
+    was_killed(host, exit_code) ? checkpoints_->on_killed(host) : checkpoints_->on_ended(host);
+  if (!run_.redirected_paths(number_, host).folders().empty()) {
+    const std::string limit = explain_failed_raw_rename(outcome.log_tail);
+    if (!limit.empty()) guarded([&] { throw std::runtime_error(limit); });
+  }
   lifecycle_.on_exit(host, exit_code);
 }
 

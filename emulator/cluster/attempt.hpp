@@ -7,13 +7,13 @@
 #include <boost/asio/steady_timer.hpp>
 #include <list>
 
+#include "emulator/cluster/checkpoint_uploader.hpp"
 #include "emulator/cluster/host_process.hpp"
 #include "emulator/cluster/outcome.hpp"
 #include "emulator/cluster/shared_memory.hpp"
 #include "emulator/cluster/stall.hpp"
 #include "emulator/record/host_log.hpp"
 #include "emulator/record/line_watch.hpp"
-#include "emulator/storage/checkpoints.hpp"
 
 namespace smcluster {
 
@@ -38,6 +38,7 @@ class Attempt final : HostControl, HostListener {
   AttemptOutcome run();
   /// Asked twice, it kills the hosts at once.
   void on_stop_signal();
+  void tell_running_hosts(Order order);
 
  private:
   void start(size_t host) override;
@@ -55,7 +56,14 @@ class Attempt final : HostControl, HostListener {
   Duration running_time() const;
 
   void begin_training();
+  void start_checkpoints();
+  void finish_checkpoints();
+  bool was_killed(size_t host, int exit_code) const;
+  void kill_after_grace();
   void fire(size_t index);
+  void cut(size_t index);
+  void end_cut(size_t index);
+  void judge_faults();
   void await_console();
   void resume_output();
   void check_progress();
@@ -73,12 +81,16 @@ class Attempt final : HostControl, HostListener {
   AttemptOutcome outcome_;
   std::vector<HostLog> logs_;
   std::vector<std::unique_ptr<HostProcess>> processes_;
-  std::vector<CheckpointSync> checkpoints_;
+  StoreVersions stored_;
+  std::optional<CheckpointUploader> checkpoints_;
+  bool checkpoints_done_ = false;
+  std::map<size_t, uint64_t> packets_at_cut_;  ///< By fault, while its cut lasts.
+  std::vector<size_t> applied_;
   std::vector<size_t> paused_;
-  std::list<boost::asio::steady_timer> timers_;
+  std::list<boost::asio::basic_waitable_timer<RunClock>> timers_;
   boost::asio::posix::stream_descriptor console_room_;
   ProgressWatch progress_;
-  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  RunClock::time_point began_ = RunClock::now();
   size_t ready_ = 0;
   bool stall_reported_ = false;
   bool releasing_workers_ = false;

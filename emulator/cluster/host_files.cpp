@@ -27,7 +27,7 @@ void write_config(const Run& run, size_t host) {
 }
 
 void restore_checkpoints(const Run& run, size_t attempt, size_t host) {
-  const fs::path folder = run.checkpoint_folder(attempt, host);
+  const fs::path folder = run.paths(attempt, host).to_machine(run.plan.job.checkpoint_path);
   fs::create_directories(folder);
   if (run.options.dry_run) return;
   Objects stored;
@@ -63,6 +63,7 @@ void add_channels(const Run& run, HostView& view) {
 void mask_files(const fs::path& folder, const Secrets& secrets) {
   constexpr off_t max_size = 4 << 20;
   if (fs::is_symlink(folder)) return;
+  unlock_tree(folder, S_IRWXU);
   walk(folder, Links::keep, [&](const std::string& name, const struct stat& status, bool) {
     const fs::path path = folder / name;
     if (S_ISREG(status.st_mode) && status.st_size <= max_size && access(path.c_str(), R_OK) == 0) {
@@ -84,12 +85,11 @@ HostView create_host_files(const Run& run, size_t attempt, size_t host) {
     make_folder(view.opt_ml / folder);
   }
   write_config(run, host);
-  for (const auto& folder : run.source.folders) make_folder(view.opt_ml / "code" / folder);
-  copy_objects(select_all(run.source.files), view.opt_ml / "code");
+  copy_source(run.source, view.opt_ml / "code");
   add_channels(run, view);
 
   make_folder(view.private_folder);
-  make_folder(view.private_folder / "site");  // Python forgets a path that is missing at its start.
+  view.redirected = run.redirected_paths(attempt, host);
   if (!run.checkpoint_store.empty()) restore_checkpoints(run, attempt, host);
   if (run.has_ssh) {
     make_folder(view.private_folder / ".ssh");
@@ -101,7 +101,7 @@ HostView create_host_files(const Run& run, size_t attempt, size_t host) {
   return view;
 }
 
-void tidy_host_folders(const fs::path& hosts_folder, const Secrets& secrets) {
+void tidy_host_folders(const fs::path& hosts_folder, const Source& source, const Secrets& secrets) {
   for (const auto& name : names_in(hosts_folder)) {
     const fs::path host = hosts_folder / name;
     const fs::path data = host / "input/data";
@@ -109,7 +109,7 @@ void tidy_host_folders(const fs::path& hosts_folder, const Secrets& secrets) {
     if (!fs::is_symlink(host / "input") && !fs::is_symlink(data)) {
       for (const auto& channel : names_in(data)) remove_tree(data / channel);
     }
-    if (!fs::is_symlink(host / "code")) unlink((host / "code/.env").c_str());
+    remove_unchanged_source(source, host / "code");
     if (secrets.empty()) continue;
     for (const char* folder : {"input", "output", "code"}) mask_files(host / folder, secrets);
   }

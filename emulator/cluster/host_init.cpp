@@ -61,20 +61,16 @@ void start_pipe_feeders(const InitContext& context, const Fd& failure) {
   }
 }
 
-/// Under loopback isolation this process itself is not redirected.
-std::string real_path(const InitContext& context, const std::string& path) {
-  if (!context.isolation.is_loopback() || !path.starts_with("/opt/ml/")) return path;
-  return context.run.host_folder(context.host) / path.substr(8);
-}
-
 pid_t start_command(const InitContext& context) {
+  // This process itself is not redirected.
+  const PathMap paths = context.run.redirected_paths(context.attempt, context.host);
   const Environment environment = context.run.host_environment(context.attempt, context.host);
   const Words variables = to_assignments(environment);
   const Words& command = context.run.command;
   const std::string program = has_text(command[0], "/")
-                                  ? real_path(context, command[0])
+                                  ? paths.to_machine(command[0]).string()
                                   : find_program(environment, {command[0]}).string();
-  const std::string folder = real_path(context, opt_ml::code);
+  const std::string folder = paths.to_machine(opt_ml::code);
   const auto argv = c_array(command);
   const auto envp = c_array(variables);
 
@@ -116,11 +112,13 @@ int supervise(const InitContext& context, const Fd& feeder_failure) {
     if (ready == 0) return 1;
     if (ready == 1) {
       if (const auto code = reap(child_signals, command)) return *code;
-    } else if (next_order(context) == Order::terminate) {
-      kill(command, SIGTERM);
-    } else {
-      return killed;
+      continue;
     }
+    const Order order = next_order(context);
+    if (order == Order::kill) return killed;
+    if (order == Order::terminate) kill(command, SIGTERM);
+    if (order == Order::pause) signal_descendants(SIGSTOP);
+    if (order == Order::resume) signal_descendants(SIGCONT);
   }
 }
 

@@ -8,7 +8,7 @@
 namespace smcluster {
 
 /// The supervisor's messages to a host's init, one byte each. Closing the socket means `kill`.
-enum class Order : char { start = 's', terminate = 't', kill = 'k' };
+enum class Order : char { start = 's', terminate = 't', kill = 'k', pause = 'p', resume = 'r' };
 
 /// An init's messages: this, once; or at any time the text of an error, after which it exits.
 inline constexpr std::string_view init_is_ready = "ready";

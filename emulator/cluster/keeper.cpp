@@ -33,17 +33,24 @@ void Keeper::keep(int members, const std::function<void()>& after_death) const {
   _exit(exit_code);
 }
 
-Keeper::Keeper(fs::path scratch, const std::function<void()>& after_death)
-    : scratch_(std::move(scratch)), short_name_(scratch_) {
+void Keeper::after_death(const std::function<void()>& work) {
+  const pid_t successor = checked(fork(), "start a process");
+  if (successor == 0) keep(members_.read.get(), work);
+  // A signal for the caller's whole process group must miss it.
+  setpgid(successor, successor);
+  if (process_ != 0) dismiss();
+  process_ = successor;
+}
+
+Keeper::Keeper(fs::path scratch) : scratch_(std::move(scratch)), short_name_(scratch_) {
   constexpr size_t short_enough = 36;
-  if (scratch_.string().size() > short_enough && access("/tmp", W_OK) == 0)
-    short_name_ = "/tmp" / scratch_.filename();
-  Pipe members = make_pipe();
-  process_ = checked(fork(), "start a process");
-  if (process_ == 0) keep(members.read.get(), after_death);
-  // A signal for the caller's whole process group must miss it, from before the folder exists.
-  setpgid(process_, process_);
-  membership_ = std::move(members.write);
+  const std::string name = scratch_;
+  if (name.size() > short_enough || shell_quote(name) != name || has_text(name, ":")) {
+    for (const fs::path folder : {"/var/tmp", "/tmp"}) {
+      if (access(folder.c_str(), W_OK) == 0) short_name_ = folder / scratch_.filename();
+    }
+  }
+  after_death([] {});
   if (mkdir(scratch_.c_str(), 0700) == 0) {
     if (short_name_ != scratch_ && symlink(scratch_.c_str(), short_name_.c_str()) != 0)
       short_name_ = scratch_;

@@ -10,16 +10,20 @@ namespace smcluster {
 /// killed.
 class Keeper {
  public:
-  /// `after_death` runs in that process, once this one and every host are gone.
-  Keeper(fs::path scratch, const std::function<void()>& after_death);
+  explicit Keeper(fs::path scratch);
   Keeper(const Keeper&) = delete;
   Keeper& operator=(const Keeper&) = delete;
   ~Keeper();
 
-  /// Whoever holds this descriptor open counts as part of the run.
-  int membership() const { return membership_.get(); }
+  /// `work` runs in that process once this one and every host are gone, and sees this one's memory
+  /// as it is now.
+  void after_death(const std::function<void()>& work);
 
-  /// A name for the scratch folder that leaves room for a Unix socket's path below it.
+  /// Whoever holds this descriptor open counts as part of the run.
+  int membership() const { return members_.write.get(); }
+
+  /// A name for the scratch folder that leaves room for a Unix socket's path below it, and that
+  /// can stand in PATH and LD_PRELOAD.
   const fs::path& short_name() const { return short_name_; }
 
  private:
@@ -30,7 +34,7 @@ class Keeper {
 
   fs::path scratch_;
   fs::path short_name_;
-  Fd membership_;
+  Pipe members_ = make_pipe();
   pid_t process_ = 0;
 };
 

@@ -19,7 +19,7 @@ struct HostOutcome {
   bool talked = false;
   bool waits_for_name = false;
   std::optional<size_t> last_peer;
-  std::string log_tail;  ///< Kept only if it did not exit 0.
+  std::string log_tail;  ///< Unmasked, and kept only if it did not exit 0.
 };
 
 /// One start of all hosts. A spot interruption leads to another.
@@ -40,12 +40,14 @@ struct MetricValue {
   Time time;
 };
 
+enum class FaultState { waiting, applied, fired };  ///< It has fired once it changed something.
+
 /// What happened in a run.
 struct RunOutcome {
   std::vector<AttemptOutcome> attempts;
   std::vector<Transition> transitions;
   std::map<std::string, MetricValue> metrics;
-  std::vector<bool> faults_fired;
+  std::vector<FaultState> faults;
   Findings findings;
   std::string stall;           ///< The last explanation of a stall, if there was one.
   std::string machine_error;   ///< Set if this machine or smcluster failed.

@@ -74,7 +74,8 @@ void require_tool(bool present, const std::string& tool) {
 }
 
 void require_tools_of(const LaunchPlan& preview) {
-  const Environment& environment = preview.environment;
+  Environment environment = preview.environment;
+  environment.erase(variable::python_layers);  // They do not exist yet.
   const auto require_program = [&](const std::string& name) {
     require_tool(!find_program(environment, {name}).empty(), name);
   };

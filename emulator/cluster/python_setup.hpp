@@ -4,10 +4,14 @@
 
 namespace smcluster {
 
-/// Gives hosts the caller's Python, and keeps their pip from changing it.
+/// Gives hosts the caller's Python.
 void choose_python(Run& run);
 
-/// Names the folder into which the job's dependencies go, and in which a later run finds them.
-void prepare_install_cache(Run& run);
+/// Names the Python that installs the job's dependencies. Needs the previews.
+void choose_installer(Run& run);
+
+/// Finds or makes the folder into which the job's dependencies go, and in which a later run finds
+/// them. The cache keeps it while the descriptor is open.
+Fd hold_install_cache(const Run& run);
 
 }  // namespace smcluster

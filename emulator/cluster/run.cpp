@@ -19,17 +19,38 @@ void hide_aws_account(Run& run) {
   overlay(run.inherited, no_aws_account(empty));
 }
 
-void add_preload_library(Run& run) {
-  run.preload_library = run.helpers / "libsmcluster-preload.so";
-  if (!is_present(run.preload_library)) {
-    throw std::runtime_error(run.preload_library.string() + " is missing; install smcluster again");
+/// A name for one of smcluster's own files that can stand in a list, which has no way to quote.
+fs::path listable_helper(const Run& run, const char* name) {
+  fs::path helper = run.helpers / name;
+  if (!is_present(helper))
+    throw std::runtime_error(helper.string() + " is missing; install smcluster again");
+  const auto is_listable = [](const std::string& path) {
+    return path.find_first_of(" \t\n:") == std::string::npos;
+  };
+  if (is_listable(helper)) return helper;
+  if (!is_listable(run.short_scratch)) {
+    throw std::runtime_error(
+        "smcluster's own folder and TMPDIR both hold a space or a colon, and /tmp cannot be "
+        "written; point TMPDIR at a folder with a plain name");
   }
-  // LD_PRELOAD has no way to quote these.
-  if (run.preload_library.string().find_first_of(" :") != std::string::npos) {
-    fs::create_symlink(run.preload_library, run.scratch / "libsmcluster-preload.so");
-    run.preload_library = run.scratch / "libsmcluster-preload.so";
-  }
-  run.inherited["LD_PRELOAD"] = run.preload_library;
+  fs::create_symlink(helper, run.scratch / name);
+  return run.short_scratch / name;
+}
+
+/// A container may run under an id that has no account, and so no home.
+void provide_home(Run& run) {
+  const std::string home = value_of(run.inherited, "HOME");
+  if (is_present(home) && (home != "/" || access("/", W_OK) == 0)) return;
+  fs::create_directory(run.scratch / "home");
+  run.inherited["HOME"] = run.short_scratch / "home";
+}
+
+/// The first folder on the way that the machine lacks, so that a script's mkdir -p makes none
+/// there.
+std::string root_of_redirect(fs::path path) {
+  if (path.empty() || part_below(path, opt_ml::root)) return {};
+  while (!is_present(path.parent_path())) path = path.parent_path();
+  return path;
 }
 
 /// Every rank would otherwise start a math thread for each of the machine's cores.
@@ -68,10 +89,26 @@ int machine_cpus() {
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
-fs::path Run::checkpoint_folder(size_t attempt, size_t host) const {
-  const std::string& path = plan.job.checkpoint_path;
-  if (path.starts_with("/opt/ml/")) return host_folder(host) / path.substr(8);
-  return private_folder(attempt, host) / "root" / path.substr(1);
+PathMap Run::redirected_paths(size_t attempt, size_t host) const {
+  std::vector<OwnFolder> folders;
+  if (options.isolation == IsolationChoice::loopback)
+    folders.push_back({opt_ml::root, host_folder(host)});
+  if (!checkpoint_root.empty())
+    folders.push_back(
+        {checkpoint_root, private_folder(attempt, host) += "/root" + checkpoint_root});
+  return PathMap(std::move(folders));
+}
+
+PathMap Run::paths(size_t attempt, size_t host) const {
+  std::vector<OwnFolder> folders = redirected_paths(attempt, host).folders();
+  const fs::path tmp = private_folder(attempt, host) / "tmp";
+  if (options.isolation == IsolationChoice::loopback) {
+    folders.push_back({short_scratch / tmp.lexically_relative(scratch), tmp});
+  } else {
+    folders.push_back({opt_ml::root, host_folder(host)});
+    folders.push_back({.seen_as = "/tmp", .real = tmp, .is_layer = true});
+  }
+  return PathMap(std::move(folders));
 }
 
 Selection Run::share_of(const ChannelData& data, size_t host) const {
@@ -86,7 +123,6 @@ Environment Run::ambient_environment(size_t attempt, size_t host) const {
   overlay(environment,
           {{host_variable, fmt::format("{}:{}/state", host, attempt_scratch(attempt).string())},
            {variable::journal, own / "journal"},
-           {variable::python_layer, own},
            {variable::cpus, std::to_string(hardware.cpus)},
            {variable::gpus, std::to_string(hardware.gpus)},
            {variable::neurons, std::to_string(hardware.neurons)}});
@@ -104,11 +140,13 @@ Environment Run::host_environment(size_t attempt, size_t host) const {
   if (plan.job.environment.contains("LD_PRELOAD"))
     prepend_path(environment, "LD_PRELOAD", preload_library);
   // The job may set PATH and PYTHONPATH, and what pip installed must still be found.
-  for (const fs::path& layer : {install_cache, private_folder(attempt, host)}) {
-    if (layer.empty()) continue;
-    prepend_path(environment, "PYTHONPATH", layer / "site");
+  prepend_path(environment, "PYTHONPATH", python_hook);
+  const auto add_layer = [&](const fs::path& layer) {
+    prepend_path(environment, variable::python_layers, layer);
     prepend_path(environment, "PATH", layer / "bin");
-  }
+  };
+  if (!install_cache.empty()) add_layer(install_cache / install_cache::layer);
+  add_layer(short_scratch / private_folder(attempt, host).lexically_relative(scratch) / "python");
   return environment;
 }
 
@@ -125,13 +163,19 @@ void prepare_hosts(Run& run, const Environment& caller) {
                           {"CUDA_VISIBLE_DEVICES", ""}});
   if (run.options.dry_run) run.inherited[variable::dry_run] = "1";
   if (!run.options.aws_credentials) hide_aws_account(run);
-  add_preload_library(run);
+  run.preload_library = listable_helper(run, "libsmcluster-preload.so");
+  run.python_hook = listable_helper(run, "python");
+  const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
+  overlay(run.inherited, {{"LD_PRELOAD", run.preload_library},
+                          {"SMCLUSTER_START_TIME", std::to_string(now.count())}});
+  run.checkpoint_root = root_of_redirect(run.plan.job.checkpoint_path);
+  provide_home(run);
   choose_command(run);
   choose_python(run);
   preview_launches(run);
   if (!run.options.dry_run) require_tools(run);
   share_cores(run);
-  prepare_install_cache(run);
+  choose_installer(run);
   prepare_ssh(run);
 }
 

@@ -23,6 +23,7 @@ struct Run {
   fs::path short_scratch;  ///< Another name for it.
   fs::path helpers;        ///< Holds the launcher and the preload library.
   fs::path preload_library;
+  fs::path python_hook;
   fs::path checkpoint_store;
   fs::path install_cache;
   bool has_ssh = false;
@@ -34,8 +35,11 @@ struct Run {
   fs::path private_folder(size_t attempt, size_t host) const {
     return attempt_scratch(attempt) / plan.hosts[host].name;
   }
-  /// The real folder behind the host's checkpoint path.
-  fs::path checkpoint_folder(size_t attempt, size_t host) const;
+  /// What stands in for a checkpoint path outside /opt/ml; empty if the job has no such path.
+  std::string checkpoint_root;
+  PathMap paths(size_t attempt, size_t host) const;
+  /// The part of them that only the preload library shows.
+  PathMap redirected_paths(size_t attempt, size_t host) const;
   Selection share_of(const ChannelData& data, size_t host) const;
 
   /// The variables that the record leaves out.

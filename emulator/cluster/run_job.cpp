@@ -5,12 +5,17 @@
 #include <boost/asio/signal_set.hpp>
 
 #include "emulator/cluster/attempt.hpp"
+#include "emulator/cluster/footprint.hpp"
 #include "emulator/cluster/host_files.hpp"
 #include "emulator/cluster/keeper.hpp"
 #include "emulator/cluster/preflight.hpp"
+#include "emulator/cluster/python_setup.hpp"
 #include "emulator/cluster/signal_block.hpp"
 #include "emulator/cluster/upload.hpp"
+#include "emulator/isolation/loopback/raw_renames.hpp"
+#include "emulator/isolation/processes.hpp"
 #include "emulator/record/record.hpp"
+#include "emulator/storage/cache.hpp"
 #include "emulator/storage/run_folder.hpp"
 
 namespace smcluster {
@@ -57,53 +62,42 @@ Run plan_run(const ComposedJob& composed, const RunOptions& options, const std::
   return run;
 }
 
-void require_outside_of_run(const Run& run, const fs::path& input) {
-  if (input.empty() || !is_inside(input, run.out)) return;
-  throw InputError(
-      fmt::format("{} lies in --out, which this run replaces; name another --out", input.string()));
-}
-
-/// Better now than after the training.
-void require_writable_folder(const fs::path& folder, const char* field) {
-  fs::path nearest = folder.has_filename() ? folder : folder.parent_path();
-  while (!is_present(nearest)) nearest = nearest.parent_path();
-  if (fs::is_directory(nearest) && access(nearest.c_str(), W_OK) == 0) return;
-  throw InputError(fmt::format("{}: {} is not a folder that you can write; choose another", field,
-                               nearest.string()));
+/// Scripts load these files, and may print what they hold.
+void add_secrets_of_source(Run& run) {
+  constexpr uint64_t largest = 1 << 16;
+  for (const auto& file : run.source.files) {
+    if (file.size > largest) continue;
+    if (is_environment_file(file.key)) run.secrets.add_from_assignments(read_file(file.source));
+    if (file.key == "requirements.txt") run.secrets.add_found_in(read_file(file.source));
+  }
 }
 
 void find_inputs(Run& run, const ComposedJob& composed) {
   const Job& job = run.plan.job;
   run.source = find_source(composed, run.locations, run.scratch / "source");
-  require_outside_of_run(run, run.source.folder);
+  add_secrets_of_source(run);
   for (const auto& channel : job.channels) {
     // A dry run reads no data, so a job for AWS needs no local copy of it.
     const bool skipped = run.options.dry_run && !run.locations.can_resolve(channel.uri);
     run.channels.push_back(skipped ? ChannelData{channel}
                                    : find_channel_data(channel, run.locations));
-    require_outside_of_run(run, run.channels.back().base);
-  }
-  if (!job.output_uri.empty() && run.locations.can_resolve(job.output_uri)) {
-    require_writable_folder(run.locations.resolve(job.output_uri, "S3OutputPath"), "S3OutputPath");
   }
   if (job.checkpoint_uri.empty()) return;
-  run.checkpoint_store = run.out / "checkpoints";
-  if (!run.locations.can_resolve(job.checkpoint_uri)) return;
-  run.checkpoint_store = run.locations.resolve(job.checkpoint_uri, "CheckpointConfig.S3Uri");
-  require_outside_of_run(run, run.checkpoint_store);
-  require_writable_folder(run.checkpoint_store, "CheckpointConfig.S3Uri");
+  run.checkpoint_store = run.locations.can_resolve(job.checkpoint_uri)
+                             ? run.locations.resolve(job.checkpoint_uri, "CheckpointConfig.S3Uri")
+                             : run.out / "checkpoints";
 }
 
-void tidy_run(const fs::path& out, const Secrets& secrets) {
-  tidy_host_folders(out / "hosts", secrets);
-  for (const auto& attempt : names_in(out / "attempts"))
-    tidy_host_folders(out / "attempts" / attempt, secrets);
+void tidy_run(const Run& run) {
+  tidy_host_folders(run.out / "hosts", run.source, run.secrets);
+  for (const auto& attempt : names_in(run.out / "attempts"))
+    tidy_host_folders(run.out / "attempts" / attempt, run.source, run.secrets);
 }
 
 void after_being_killed(const Run& run, const std::string& token) {
   const Fd lock = RunFolder::lock_if_left_by(run.out, token);
   if (!lock) return;
-  tidy_run(run.out, run.secrets);
+  tidy_run(run);
   if (!is_present(run.out / "record.json")) write_record_of_killed_run(run);
 }
 
@@ -117,7 +111,8 @@ class JobDriver {
             rlimit open_files)
       : run_(run),
         supervisor_{run, isolation, loop_, console, outcome_, keeper.membership(), open_files} {
-    outcome_.faults_fired.resize(run.plan.faults.size());
+    outcome_.faults.resize(run.plan.faults.size());
+    if (std::signal(SIGTSTP, SIG_IGN) != SIG_IGN) signals_.add(SIGTSTP);
     // Under nohup, a closed terminal must not stop the job.
     if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) signals_.add(SIGHUP);
     await_signal();
@@ -153,11 +148,23 @@ class JobDriver {
   void await_signal() {
     signals_.async_wait([this](boost::system::error_code cancelled, int number) {
       if (cancelled) return;
+      if (number == SIGTSTP) {
+        suspend();
+        return await_signal();
+      }
       if (signal_count_++ == 0) outcome_.signal = number;
       supervisor_.console.stop_waiting_for_reader();
       if (attempt_) attempt_->on_stop_signal();
       await_signal();
     });
+  }
+
+  void suspend() {
+    if (attempt_) attempt_->tell_running_hosts(Order::pause);
+    const auto start = std::chrono::steady_clock::now();
+    stop_until_continued();
+    RunClock::suspended += std::chrono::steady_clock::now() - start;
+    if (attempt_) attempt_->tell_running_hosts(Order::resume);
   }
 
   Ending run_attempt() {
@@ -188,13 +195,6 @@ class JobDriver {
 
 }  // namespace
 
-void check_job(const ComposedJob& composed, const RunOptions& options) {
-  Run run = plan_run(composed, options, random_token(10));
-  const Keeper keeper(run.scratch, [] {});
-  find_inputs(run, composed);
-  prepare_hosts(run, process_environment());
-}
-
 int run_job(const ComposedJob& composed, const RunOptions& options,
             const std::function<int(const RunResult&, Console&)>& conclude) {
   // A background job inherits SIGINT ignored, and would lose one that came before its handler.
@@ -203,17 +203,26 @@ int run_job(const ComposedJob& composed, const RunOptions& options,
   const std::string token = random_token(10);
   Run run = plan_run(composed, options, token);
   const rlimit open_files = raise_open_files(run.plan.hosts.size());
-  const Keeper keeper(run.scratch, [&] { after_being_killed(run, token); });
+  Keeper keeper(run.scratch);
   run.short_scratch = keeper.short_name();
   find_inputs(run, composed);
+  require_safe_footprint(run, composed.job_file);
   prepare_hosts(run, process_environment());
+  keeper.after_death([&] { after_being_killed(run, token); });
+
   const auto isolation = chooser.make();
   run.options.isolation =
       isolation->is_loopback() ? IsolationChoice::loopback : IsolationChoice::namespaces;
   if (isolation->is_loopback()) require_fit_for_loopback(run);
+  require_safe_raw_renames(run.redirected_paths(1, 0));
+  if (options.check) return 0;
+
   const RunFolder folder(run.out, token);
+  const Fd cache_entry = hold_install_cache(run);
 
   Console console(options.logs_to_stderr ? STDERR_FILENO : STDOUT_FILENO);
+  if (!run.source.left_out.empty())
+    console.say("/opt/ml/code leaves out " + join(run.source.left_out, ", "));
   // While the driver listens, no signal can cost the run its record.
   JobDriver driver(run, *isolation, console, keeper, open_files);
   const RunOutcome& outcome = driver.drive();
@@ -221,10 +230,14 @@ int run_job(const ComposedJob& composed, const RunOptions& options,
   try {
     summary = write_record(run, outcome, *isolation);
   } catch (const std::exception& error) {
-    tidy_run(run.out, run.secrets);
+    tidy_run(run);
     throw std::runtime_error(outcome.machine_error.empty() ? error.what() : outcome.machine_error);
   }
-  tidy_run(run.out, run.secrets);
+  tidy_run(run);
+  if (cache_entry) {
+    const Cache cache(process_environment());
+    cache.trim_to(cache.limit());
+  }
   return conclude({summary, run.out, driver.release_signals(), outcome.machine_error}, console);
 }
 

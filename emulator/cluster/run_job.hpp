@@ -15,10 +15,8 @@ struct RunResult {
   std::string machine_error;
 };
 
-/// Throws InputError for whatever would keep the job from starting, and starts nothing.
-void check_job(const ComposedJob& composed, const RunOptions& options);
-
-/// Runs a job to its end and writes its folder. Returns what `conclude` makes of the result.
+/// Runs a job to its end and writes its folder, or with `check`, only refuses what that would.
+/// Returns what `conclude` makes of the result.
 int run_job(const ComposedJob& composed, const RunOptions& options,
             const std::function<int(const RunResult&, Console&)>& conclude);
 

@@ -9,7 +9,11 @@ namespace smcluster {
 struct RunOptions {
   fs::path storage;
   fs::path out;
+  fs::path junit;
+  fs::path expect;
+  bool update = false;
   IsolationChoice isolation = IsolationChoice::automatic;
+  bool check = false;
   bool dry_run = false;
   bool studio = false;
   bool aws_credentials = false;

@@ -23,13 +23,6 @@ void add_rule(JobState& state, const std::string& from, const std::string& to,
   rule.is_prefix = is_prefix;
 }
 
-/// The first folder on the way that the machine lacks, so that a script's mkdir -p makes none
-/// there.
-fs::path root_of_redirect(fs::path path) {
-  while (!is_present(path.parent_path())) path = path.parent_path();
-  return path;
-}
-
 void add_rules(JobState& state, const Run& run, const std::string& own) {
   if (state.loopback) {
     add_rule(state, opt_ml::root, run.out / "hosts" / std::string(1, host_placeholder));
@@ -37,11 +30,8 @@ void add_rules(JobState& state, const Run& run, const std::string& own) {
     for (const std::string marker : {"/tmp/done.algo-", "/tmp/ready.algo-"})
       add_rule(state, marker, own + marker, true);
   }
-  const std::string& checkpoints = run.plan.job.checkpoint_path;
-  if (!checkpoints.empty() && !checkpoints.starts_with("/opt/ml/")) {
-    const std::string root = root_of_redirect(checkpoints);
-    add_rule(state, root, own + "/root" + root);
-  }
+  if (!run.checkpoint_root.empty())
+    add_rule(state, run.checkpoint_root, own + "/root" + run.checkpoint_root);
   if (!run.has_ssh) return;
   add_rule(state, "/etc/ssh", run.scratch / "ssh");
   add_rule(state, fs::path(state.home.data()) / ".ssh", run.scratch / "ssh");
@@ -74,6 +64,7 @@ SharedMemory::SharedMemory(const Run& run, size_t attempt, const Isolation& isol
   const std::string own = run.attempt_scratch(attempt) / std::string(1, host_placeholder);
   store(state.entry_point, plan.job.entry_point());
   store(state.library, run.preload_library);
+  store(state.python_hook, run.python_hook);
   store(state.home,
         fs::path(value_of(run.host_environment(attempt, 0), "HOME", "/")).lexically_normal());
   store(state.private_folder, own);

@@ -47,7 +47,8 @@ void prepare_ssh(Run& run) {
   write_file(folder / "config", client_settings, 0600);
   const Words make_key{"ssh-keygen", "-q", "-t",  "ed25519", "-N",
                        "",           "-C", "job", "-f",      folder / "id_ed25519"};
-  if (capture({make_key, process_environment()}).exit_code != 0) {
+  // With the preload library, since ssh-keygen refuses a user without an account.
+  if (capture({make_key, run.inherited}).exit_code != 0) {
     throw std::runtime_error("ssh-keygen could not make the job's key");
   }
 }
@@ -55,7 +56,8 @@ void prepare_ssh(Run& run) {
 std::string initial_login_environment(const Run& run, size_t attempt, size_t host) {
   Environment environment = run.ambient_environment(attempt, host);
   const Environment complete = run.host_environment(attempt, host);
-  for (const char* name : {"PATH", "PYTHONPATH"}) environment[name] = value_of(complete, name);
+  for (const char* name : {"PATH", "PYTHONPATH", variable::python_layers})
+    environment[name] = value_of(complete, name);
   std::string text;
   for (const auto& line : to_assignments(environment)) {
     if (!has_text(line, "\n")) text += line + "\n";

@@ -105,7 +105,7 @@ void read_sockets(pid_t process, size_t own_host, uint32_t first_address, bool l
 Duration ProgressWatch::sample(const std::vector<pid_t>& inits) {
   // Retrying with pauses, or an idle server's timers, use less of a core than this.
   constexpr double busy_share = 0.15;
-  const Moment now = std::chrono::steady_clock::now();
+  const Moment now = RunClock::now();
   if (last_output_ > last_sample_) {
     cpu_seconds_.reset();  // Reading /proc is for quiet times only.
   } else {

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include "emulator/cluster/run_clock.hpp"
 #include "emulator/job/job.hpp"
 
 namespace smcluster {
@@ -33,14 +34,14 @@ void read_sockets(pid_t process, size_t own_host, uint32_t first_address, bool l
 /// Tells quiet work from waiting, by the hosts' use of the processor.
 class ProgressWatch {
  public:
-  using Moment = std::chrono::steady_clock::time_point;
+  using Moment = RunClock::time_point;
 
-  void on_output() { last_output_ = last_progress_ = std::chrono::steady_clock::now(); }
+  void on_output() { last_output_ = last_progress_ = RunClock::now(); }
   /// Call regularly. Returns how long there has been neither output nor work.
   Duration sample(const std::vector<pid_t>& inits);
 
  private:
-  Moment last_output_ = std::chrono::steady_clock::now();
+  Moment last_output_ = RunClock::now();
   Moment last_progress_ = last_output_;
   Moment last_sample_ = last_output_;
   std::optional<double> cpu_seconds_ = 0;

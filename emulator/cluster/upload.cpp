@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "emulator/storage/artifacts.hpp"
+#include "launcher/contract/names.hpp"
 
 namespace smcluster {
 namespace {
@@ -13,58 +14,101 @@ struct Artifact {
   const char* loose_prefix;
 };
 
-Finding describe_clash(const MergedTree& tree, const Artifact& artifact) {
-  const size_t others = tree.clashing_paths.size() - 1;
-  return {"model-clash", Severity::warning,
-          fmt::format("Hosts wrote different contents to /opt/ml/{}/{}{}, and AWS keeps one "
-                      "version without saying "
-                      "which. Save from one host, or put the host's name in the path. Each version "
-                      "is in hosts/.",
-                      artifact.folder, tree.clashing_paths[0],
-                      others > 0 ? fmt::format(" and {} more", others) : ""),
-          tree.clashing_hosts};
-}
+class Uploader {
+ public:
+  Uploader(const Run& run, RunOutcome& outcome, Console& console,
+           const std::function<void()>& check_in)
+      : run_(run), outcome_(outcome), console_(console), check_in_(check_in) {}
 
-void pack(const MergedTree& tree, const fs::path& archive, Console& console,
-          const std::function<void()>& check_in) {
-  auto next_report = std::chrono::steady_clock::now() + std::chrono::seconds(1);
-  pack_archive(tree.members, archive, [&](uint64_t packed) {
-    check_in();
-    if (std::chrono::steady_clock::now() < next_report) return;
-    next_report += std::chrono::seconds(2);
-    console.say(fmt::format("packing {}: {} of {} MB", archive.filename().string(), packed >> 20U,
-                            tree.bytes >> 20U));
-  });
-}
-
-std::string upload(const Run& run, const Artifact& artifact, RunOutcome& outcome, Console& console,
-                   const std::function<void()>& check_in) {
-  const Job& job = run.plan.job;
-  const MergedTree tree = merge_hosts(run.out / "hosts", run.plan.host_names(), artifact.folder);
-  if (!tree.clashing_paths.empty()) outcome.findings.push_back(describe_clash(tree, artifact));
-  if (!tree.has_files) return {};
-  const bool deliver = !job.output_uri.empty() && run.locations.can_resolve(job.output_uri);
-  const fs::path destination =
-      deliver ? run.locations.resolve(job.output_uri, "S3OutputPath") / job.name / "output" : "";
-  if (!job.compress_output) {
-    copy_members(tree.members, run.out / artifact.name);
-    if (deliver) copy_members(tree.members, destination / artifact.loose_prefix);
-    return artifact.name;
+  /// Returns its name in the run's folder; empty if there is nothing.
+  std::string upload(const Artifact& artifact) {
+    const MergedTree tree = merge_hosts(find_trees(artifact));
+    if (!tree.clashing_paths.empty()) report_clash(tree, artifact);
+    if (!tree.has_files) return {};
+    const bool compress = run_.plan.job.compress_output;
+    std::string name = std::string(artifact.name) + (compress ? ".tar.gz" : "");
+    compress ? pack(tree, name) : copy_members(tree.members, run_.out / name);
+    const fs::path folder = artifact_folder(run_.plan.job, run_.locations);
+    if (!folder.empty()) offer(name, folder / (compress ? name : artifact.loose_prefix));
+    return name;
   }
-  std::string name = std::string(artifact.name) + ".tar.gz";
-  pack(tree, run.out / name, console, check_in);
-  if (deliver) copy_atomically(run.out / name, destination / name);
-  return name;
-}
+
+ private:
+  /// A script may have put a link in place of the folder.
+  std::vector<HostTree> find_trees(const Artifact& artifact) {
+    std::vector<HostTree> trees;
+    for (size_t host = 0; host < run_.plan.hosts.size(); ++host) {
+      const std::string& name = run_.plan.hosts[host].name;
+      PathMap paths = run_.paths(outcome_.attempts.size(), host);
+      const fs::path plain = paths.to_machine(artifact.folder);
+      const fs::path root = paths.resolve(artifact.folder).value_or("");
+      if (paths.is_own(root) && fs::is_directory(root)) {
+        trees.push_back({.host = name, .root = root, .paths = std::move(paths)});
+      } else if (root != plain || is_present(plain)) {
+        outcome_.findings.push_back(
+            {"no-model",
+             Severity::warning,
+             fmt::format("The script replaced the folder {0} with something that is no folder of "
+                         "the host's own, so nothing was packed from it. Copy the files into {0}.",
+                         artifact.folder),
+             {name}});
+      }
+    }
+    return trees;
+  }
+
+  void report_clash(const MergedTree& tree, const Artifact& artifact) {
+    const size_t others = tree.clashing_paths.size() - 1;
+    outcome_.findings.push_back(
+        {"model-clash", Severity::warning,
+         fmt::format("Hosts wrote different contents to {}/{}{}, and AWS keeps one version without "
+                     "saying which. Save from one host, or put the host's name in the path. Each "
+                     "version is in hosts/.",
+                     artifact.folder, tree.clashing_paths[0],
+                     others > 0 ? fmt::format(" and {} more", others) : ""),
+         tree.clashing_hosts});
+  }
+
+  void pack(const MergedTree& tree, const std::string& name) {
+    auto next_report = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+    pack_archive(tree.members, run_.out / name, [&](uint64_t packed) {
+      check_in_();
+      if (std::chrono::steady_clock::now() < next_report) return;
+      next_report += std::chrono::seconds(2);
+      console_.say(fmt::format("packing {}: {} of {} MB", name, packed >> 20U, tree.bytes >> 20U));
+    });
+  }
+
+  /// What is there may be the model of a job on AWS, or that of an earlier run that did better.
+  void offer(const std::string& name, const fs::path& destination) {
+    std::error_code missing;
+    const bool is_taken = fs::exists(fs::symlink_status(destination, missing));
+    const bool completed =
+        outcome_.attempts.back().ending == Ending::completed && outcome_.machine_error.empty();
+    const bool is_ours = is_replaceable(destination);
+    if (!is_taken || (completed && is_ours)) return deliver(run_.out / name, destination);
+    outcome_.findings.push_back(
+        {"artifact-kept", Severity::note,
+         fmt::format("{} was kept as it is, because {}. This run's is {} in the run's folder; to "
+                     "store both, give another --name or --output-path.",
+                     destination.string(),
+                     is_ours ? "this job did not complete" : "smcluster did not write it", name)});
+  }
+
+  const Run& run_;
+  RunOutcome& outcome_;
+  Console& console_;
+  const std::function<void()>& check_in_;
+};
 
 }  // namespace
 
 void upload_artifacts(const Run& run, RunOutcome& outcome, Console& console,
                       const std::function<void()>& check_in) {
   try {
-    outcome.model_artifact = upload(run, {"model", "model", "model"}, outcome, console, check_in);
-    outcome.output_artifact =
-        upload(run, {"output/data", "output", "data"}, outcome, console, check_in);
+    Uploader uploader(run, outcome, console, check_in);
+    outcome.model_artifact = uploader.upload({opt_ml::model, "model", "model"});
+    outcome.output_artifact = uploader.upload({"/opt/ml/output/data", "output", "data"});
   } catch (const std::system_error& error) {
     const bool full = error.code() == std::errc::no_space_on_device;
     throw std::runtime_error(fmt::format("{}. {}The hosts' files are kept in {}.", error.what(),

@@ -4,6 +4,7 @@
 
 #include "emulator/isolation/namespaces/probe.hpp"
 #include "emulator/storage/file_tree.hpp"
+#include "emulator/storage/path_map.hpp"
 
 namespace smcluster {
 
@@ -32,6 +33,7 @@ struct HostView {
   std::string name;
   fs::path opt_ml;
   fs::path private_folder;
+  PathMap redirected;  ///< The folders that only the preload library shows.
   std::vector<Staging> channels;
   std::vector<fs::path> shared_folders;  ///< These stay the machine's own, even below /tmp.
 };
@@ -62,6 +64,8 @@ class Isolation {
   virtual void hosts_ready(const std::vector<pid_t>& inits) = 0;
   virtual void add_name(size_t host, const std::string& name) = 0;
   virtual void set_connected(size_t host, bool connected) = 0;
+  /// How many have entered the host's link from either side, also while it was cut.
+  virtual uint64_t packets_of(size_t host) = 0;
   virtual void close_network() = 0;
 };
 

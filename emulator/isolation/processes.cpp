@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <csignal>
+
 #include <array>
 #include <map>
 #include <set>
@@ -47,6 +49,44 @@ std::vector<ProcessInfo> process_trees(const std::vector<pid_t>& roots) {
     for (auto child = first; child != last; ++child) found.push_back(child->second);
   }
   return found;
+}
+
+void stop_until_continued() {
+  // At a terminal with no shell to continue this process, the kernel rightly ignores SIGTSTP.
+  // Without a terminal it would too, but then a program sent the signal, and means it.
+  const bool has_terminal = static_cast<bool>(Fd(open("/dev/tty", O_RDONLY | O_CLOEXEC)));
+  const struct sigaction by_default {};
+  struct sigaction handler {};
+  sigaction(SIGTSTP, &by_default, &handler);
+  raise(has_terminal ? SIGTSTP : SIGSTOP);
+  sigaction(SIGTSTP, &handler, nullptr);
+}
+
+void signal_descendants(int signal) {
+  std::set<pid_t> reached{getpid()};
+  for (size_t before = 0; before < reached.size();) {
+    before = reached.size();
+    for (const auto& process : process_trees({getpid()})) {
+      const bool is_new = reached.insert(process.pid).second;
+      if (is_new) kill(process.pid, signal);
+    }
+    if (signal != SIGSTOP) return;  // Only stopped processes start no more.
+  }
+}
+
+std::set<FileId> files_open_for_writing(const std::vector<pid_t>& roots) {
+  std::set<FileId> files;
+  for (const auto& process : process_trees(roots)) {
+    const fs::path folder = fs::path("/proc") / std::to_string(process.pid) / "fd";
+    for (const auto& number : names_in(folder)) {
+      // The link's own permissions are those with which the file was opened.
+      const fs::path link = folder / number;
+      struct stat status {};
+      if (lstat(link.c_str(), &status) != 0 || (status.st_mode & S_IWUSR) == 0) continue;
+      if (stat(link.c_str(), &status) == 0 && S_ISREG(status.st_mode)) files.emplace(status);
+    }
+  }
+  return files;
 }
 
 void close_descriptors_except(std::vector<int> kept) {

@@ -28,12 +28,12 @@ std::string encoded(const Json& value) {
 }
 
 /// As from `smcluster run <(aws sagemaker describe-training-job ...)`.
-bool is_stream(const fs::path& target) {
+bool is_piped(const fs::path& target) {
   return target == "/dev/stdin" || fs::is_fifo(target);
 }
 
 bool is_job_file(const fs::path& target) {
-  return ascii_lower(target.extension().string()) == ".json" || is_stream(target);
+  return ascii_lower(target.extension().string()) == ".json" || is_piped(target);
 }
 
 /// The script's path within the source folder, whether typed from there or from here.
@@ -199,17 +199,22 @@ Findings apply_compiler_rules(const Job& job, const FrameworkChoice& choice, boo
 
 bool names_file_in(const Words& command, const fs::path& folder) {
   const Words words =
-      split(replace_all(join(command, " "), std::string(opt_ml::code) + "/", ""), " \t\n;");
+      split(replace_all(join(command, " "), std::string(opt_ml::code) + "/", ""), " \t\n;&|'\"");
   return std::any_of(words.begin(), words.end(), [&](const std::string& word) {
-    std::error_code not_a_name;
-    return !word.starts_with("/") && fs::is_regular_file(folder / word, not_a_name);
+    // A word may also be a module, as after `python -m`.
+    const std::string module = replace_all(word, ".", "/");
+    const Words files{word, module + ".py", module + "/__main__.py"};
+    return std::any_of(files.begin(), files.end(), [&](const std::string& file) {
+      std::error_code not_a_name;
+      return !file.starts_with("/") && fs::is_regular_file(folder / file, not_a_name);
+    });
   });
 }
 
 void locate_source(const JobFlags& flags, bool is_script, ComposedJob& composed) {
   const Job& job = composed.job;
   const std::string submitted = job.text_hyperparameter(hp::submit_directory);
-  const fs::path beside = is_stream(flags.target)
+  const fs::path beside = is_piped(flags.target)
                               ? fs::current_path()
                               : fs::absolute(flags.target).lexically_normal().parent_path();
   if (!flags.source_dir.empty()) {
@@ -220,6 +225,7 @@ void locate_source(const JobFlags& flags, bool is_script, ComposedJob& composed)
     composed.source_uri = beside;
     composed.source_is_implied = true;
   }
+  if (!is_script) composed.job_file = flags.target;
   composed.job_folder = is_script ? fs::current_path() : beside;
 }
 

@@ -11,6 +11,3 @@ target_link_options(smcluster-preload PRIVATE -fno-sanitize=all -nodefaultlibs L
                     LINKER:-z,noseparate-code,-z,norelro)
 target_link_libraries(smcluster-preload PRIVATE c gcc)
 install(TARGETS smcluster-preload DESTINATION ${helpers})
-
-configure_file(layered-python ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/layered-python COPYONLY)
-install(PROGRAMS layered-python DESTINATION ${helpers})

@@ -1,6 +1,10 @@
-// Keeps this library in every program that a host starts, whatever environment it is given.
+// Keeps this library and Python's start-up hook in every program that a host starts, whatever
+// environment it is given.
+
+#include "emulator/preload/exec_hooks.hpp"
 
 #include <alloca.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdarg>
@@ -15,37 +19,59 @@ namespace smcluster::preload {
 namespace {
 
 constexpr const char* preload_prefix = "LD_PRELOAD=";
+constexpr const char* python_prefix = "PYTHONPATH=";
 
-const char* preloaded_by(Strings environment) {
+const char* value_in(Strings environment, const char* prefix) {
   for (; environment != nullptr && *environment != nullptr; ++environment) {
-    if (starts_with(*environment, preload_prefix)) return *environment + strlen(preload_prefix);
+    if (starts_with(*environment, prefix)) return *environment + strlen(prefix);
   }
   return "";
 }
 
-/// Calls `start` with a copy of the environment that names this host and preloads this library.
+/// A variable that is a list with colons between, and must start with one item of ours.
+struct ListVariable {
+  const char* prefix;
+  const char* ours;
+  const char* given;
+
+  size_t size() const { return strlen(prefix) + strlen(ours) + strlen(given) + 2; }
+
+  const char* write_to(char* assignment) const {
+    char* end = stpcpy(stpcpy(assignment, prefix), ours);
+    for (const char* item = given; *given != 0; item += strcspn(item, ":") + 1) {
+      const size_t length = strcspn(item, ":");
+      if (length != strlen(ours) || !starts_with(item, ours)) {
+        *end++ = ':';
+        end = static_cast<char*>(mempcpy(end, item, length));
+      }
+      if (item[length] == 0) break;
+    }
+    *end = 0;
+    return assignment;
+  }
+};
+
+/// Calls `start` with a copy of the environment that names this host, this library and the hook.
 template <typename Start>
 int with_library(Strings environment, Start start) {
-  const char* library = host().job->library.data();
-  const char* others = preloaded_by(environment);
-  const size_t size = strlen(preload_prefix) + strlen(library) + strlen(others) + 2;
-  auto* preload = static_cast<char*>(alloca(size));
-  if (strstr(others, library) != nullptr) {
-    snprintf(preload, size, "%s%s", preload_prefix, others);
-  } else {
-    snprintf(preload, size, "%s%s%s%s", preload_prefix, library, *others != 0 ? ":" : "", others);
-  }
-
+  const JobState& job = *host().job;
+  const ListVariable preload{preload_prefix, job.library.data(),
+                             value_in(environment, preload_prefix)};
+  const ListVariable python{python_prefix, job.python_hook.data(),
+                            value_in(environment, python_prefix)};
   const size_t count = count_of(environment);
-  auto* copy = static_cast<const char**>(alloca((count + 3) * sizeof(char*)));
+  auto* copy = static_cast<const char**>(alloca((count + 4) * sizeof(char*)));
   const char** end = copy;
   bool names_host = false;
   for (size_t i = 0; i < count; ++i) {
     names_host = names_host ||
                  strncmp(environment[i], host().assignment.data(), strlen(host_variable) + 1) == 0;
-    if (!starts_with(environment[i], preload_prefix)) *end++ = environment[i];
+    if (!starts_with(environment[i], preload_prefix) && !starts_with(environment[i], python_prefix))
+      *end++ = environment[i];
   }
-  *end++ = preload;
+  auto* lists = static_cast<char*>(alloca(preload.size() + python.size()));
+  *end++ = preload.write_to(lists);
+  *end++ = python.write_to(lists + preload.size());
   if (!names_host) *end++ = host().assignment.data();
   *end = nullptr;
   return start(copy);
@@ -92,16 +118,16 @@ int with_words(const char* first, va_list& rest, Start start) {
   return start(words);
 }
 
-/// system() and popen() start their shell from inside libc, with the process's own environment.
+}  // namespace
+
 void restore_own_environment() {
   if (host().job == nullptr) return;
   if (getenv(host_variable) == nullptr) putenv(host().assignment.data());
-  if (strstr(preloaded_by(environ), host().job->library.data()) != nullptr) return;
-  with_library(environ,
-               [](Strings complete) { return setenv("LD_PRELOAD", preloaded_by(complete), 1); });
+  if (strstr(value_in(environ, preload_prefix), host().job->library.data()) != nullptr) return;
+  with_library(environ, [](Strings complete) {
+    return setenv("LD_PRELOAD", value_in(complete, preload_prefix), 1);
+  });
 }
-
-}  // namespace
 
 HOOK(int, execve, (const char* path, Strings argv, Strings environment)) {
   return launch(path, argv, environment, NEXT(execve));
@@ -110,10 +136,10 @@ HOOK(int, execvpe, (const char* name, Strings argv, Strings environment)) {
   PathText found;
   return launch(search_path(name, found), argv, environment, NEXT(execvpe));
 }
-HOOK(int, execv, (const char* path, Strings argv)) {
+REPLACEMENT(int, execv, (const char* path, Strings argv)) {
   return hook_execve(path, argv, environ);
 }
-HOOK(int, execvp, (const char* name, Strings argv)) {
+REPLACEMENT(int, execvp, (const char* name, Strings argv)) {
   return hook_execvpe(name, argv, environ);
 }
 
@@ -122,8 +148,16 @@ HOOK(int, fexecve, (int program, Strings argv, Strings environment)) {
   return host().job == nullptr ? start(environment) : with_library(environment, start);
 }
 
+REPLACEMENT(int, execveat,
+            (int directory, const char* path, Strings argv, Strings environment, int flags)) {
+  // Older releases of libc have no wrapper to hide.
+  return launch(path, argv, environment, [&](const char* real, Strings words, Strings complete) {
+    return static_cast<int>(syscall(SYS_execveat, directory, real, words, complete, flags));
+  });
+}
+
 #define LIST_FORM(name, call)                                                       \
-  HOOK(int, name, (const char* path, const char* first, ...)) {                     \
+  REPLACEMENT(int, name, (const char* path, const char* first, ...)) {              \
     va_list rest;                                                                   \
     va_start(rest, first);                                                          \
     const int result = with_words(first, rest, [&](Strings argv) { return call; }); \

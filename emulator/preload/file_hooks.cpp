@@ -79,8 +79,6 @@ ROW_64(Any, freopen, (Path p, const char* m, Any s), opened(p, m), m, s)
 ROW(Any, opendir, (Path p), looked_at(p))
 ROW_64(int, scandir, (Path p, Any l, Any f, Any c), looked_at(p), l, f, c)
 ROW_64(int, scandirat, (int d, Path p, Any l, Any f, Any c), d, looked_at(p, d), l, f, c)
-ROW_64(int, ftw, (Path p, Any f, int n), looked_at(p), f, n)
-ROW_64(int, nftw, (Path p, Any f, int n, int o), looked_at(p), f, n, o)
 
 ROW_64(int, stat, (Path p, Any s), looked_at(p), s)
 ROW_64(int, lstat, (Path p, Any s), looked_at(p), s)
@@ -112,9 +110,9 @@ ROW(int, rmdir, (Path p), changed(p))
 ROW(int, remove, (Path p), changed(p))
 ROW(int, unlink, (Path p), changed(p))
 ROW(int, unlinkat, (int d, Path p, int f), d, changed(p, d), f)
-HOOK(int, renameat2, (int d, Path p, int e, Path q, unsigned f)) { return forward(marked_rename, d, changed(p, d), e, changed(q, e), f); }
-HOOK(int, renameat, (int d, Path p, int e, Path q)) { return hook_renameat2(d, p, e, q, 0); }
-HOOK(int, rename, (Path p, Path q)) { return hook_renameat2(AT_FDCWD, p, AT_FDCWD, q, 0); }
+REPLACEMENT(int, renameat2, (int d, Path p, int e, Path q, unsigned f)) { return forward(marked_rename, d, changed(p, d), e, changed(q, e), f); }
+REPLACEMENT(int, renameat, (int d, Path p, int e, Path q)) { return hook_renameat2(d, p, e, q, 0); }
+REPLACEMENT(int, rename, (Path p, Path q)) { return hook_renameat2(AT_FDCWD, p, AT_FDCWD, q, 0); }
 ROW(int, link, (Path p, Path q), changed(p), changed(q))
 ROW(int, linkat, (int d, Path p, int e, Path q, int f), d, changed(p, d), e, changed(q, e), f)
 ROW(int, symlink, (Path p, Path q), link_target(p), changed(q))
@@ -138,13 +136,13 @@ ROW(int, lremovexattr, (Path p, const char* n), changed(p), n)
 
 // Programs built before glibc 2.33, such as most wheels, use these names, which dlsym cannot find.
 #define OLD_ROW(name, parameters, call) \
-  HOOK(int, name, parameters) { return call; } \
-  HOOK(int, name##64, parameters) { return call; }
+  REPLACEMENT(int, name, parameters) { return call; } \
+  REPLACEMENT(int, name##64, parameters) { return call; }
 OLD_ROW(__xstat, (int, Path p, Any s), hook_stat(p, s))
 OLD_ROW(__lxstat, (int, Path p, Any s), hook_lstat(p, s))
 OLD_ROW(__fxstatat, (int, int d, Path p, Any s, int f), hook_fstatat(d, p, s, f))
-HOOK(int, __xmknod, (int, Path p, mode_t m, const dev_t* v)) { return hook_mknod(p, m, *v); }
-HOOK(int, __xmknodat, (int, int d, Path p, mode_t m, const dev_t* v)) { return hook_mknodat(d, p, m, *v); }
+REPLACEMENT(int, __xmknod, (int, Path p, mode_t m, const dev_t* v)) { return hook_mknod(p, m, *v); }
+REPLACEMENT(int, __xmknodat, (int, int d, Path p, mode_t m, const dev_t* v)) { return hook_mknodat(d, p, m, *v); }
 // clang-format on
 
 namespace {

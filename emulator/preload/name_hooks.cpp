@@ -38,7 +38,10 @@ Answer look_up(const char* name) {
     const bool resolves = job->slots()[index].name_resolves;
     const uint32_t unresolved = resolves ? 0 : static_cast<uint32_t>(index) + 1;
     if (host().slot().unresolved_peer != unresolved) host().slot().unresolved_peer = unresolved;
-    if (!resolves) return {Answer::not_found};
+    if (!resolves) {
+      job->slots()[index].name_was_missed = true;
+      return {Answer::not_found};
+    }
     return {Answer::found, job->first_address + static_cast<uint32_t>(index)};
   }
   if (strcasecmp(name, machine_name) == 0) return {Answer::found, job->machine_address};
@@ -117,12 +120,30 @@ HOOK(int, getaddrinfo,
   return error;
 }
 
+// libc's threads would call its own getaddrinfo. It skips null requests, and still notifies.
+HOOK(int, getaddrinfo_a, (int mode, gaicb** requests, int count, sigevent* notice)) {
+  auto** others = static_cast<gaicb**>(calloc(static_cast<size_t>(count) + 1, sizeof(gaicb*)));
+  if (others == nullptr) return EAI_MEMORY;
+  for (int i = 0; i < count; ++i) {
+    gaicb* request = requests[i];
+    if (request == nullptr || look_up(request->ar_name).kind == Answer::ask_libc) {
+      others[i] = request;
+      continue;
+    }
+    request->__return = hook_getaddrinfo(request->ar_name, request->ar_service, request->ar_request,
+                                         &request->ar_result);
+  }
+  const int error = NEXT(getaddrinfo_a)(mode, others, count, notice);
+  free(others);
+  return error;
+}
+
 HOOK(hostent*, gethostbyname2, (const char* name, int family)) {
   const Answer answer = look_up(name, family);
   return answer.kind == Answer::ask_libc ? NEXT(gethostbyname2)(name, family)
                                          : static_entry(name, answer);
 }
-HOOK(hostent*, gethostbyname, (const char* name)) {
+REPLACEMENT(hostent*, gethostbyname, (const char* name)) {
   return hook_gethostbyname2(name, AF_INET);
 }
 
@@ -134,8 +155,9 @@ HOOK(int, gethostbyname2_r,
              ? NEXT(gethostbyname2_r)(name, family, entry, buffer, size, result, error)
              : fill_entry(name, answer, entry, buffer, size, result, error);
 }
-HOOK(int, gethostbyname_r,
-     (const char* name, hostent* entry, char* buffer, size_t size, hostent** result, int* error)) {
+REPLACEMENT(int, gethostbyname_r,
+            (const char* name, hostent* entry, char* buffer, size_t size, hostent** result,
+             int* error)) {
   return hook_gethostbyname2_r(name, AF_INET, entry, buffer, size, result, error);
 }
 
@@ -177,7 +199,7 @@ HOOK(int, gethostname, (char* name, size_t size)) {
   errno = ENAMETOOLONG;
   return -1;
 }
-HOOK(int, __gethostname_chk, (char* name, size_t size, size_t /*capacity*/)) {
+REPLACEMENT(int, __gethostname_chk, (char* name, size_t size, size_t /*capacity*/)) {
   return hook_gethostname(name, size);
 }
 

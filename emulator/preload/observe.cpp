@@ -67,14 +67,34 @@ bool runs(Strings argv, const char* name) {
          (argv[1] != nullptr && equals(file_name(argv[1]), name));
 }
 
-void report_start(Strings argv, Strings environment, bool is_entry) {
-  timespec now{};
-  clock_gettime(CLOCK_REALTIME, &now);
+/// This process and this moment, as an event's details.
+struct Stamp {
   std::array<char, 24> pid{};
   std::array<char, 24> time{};
-  snprintf(pid.data(), pid.size(), "%d", getpid());
-  snprintf(time.data(), time.size(), "%ld", now.tv_sec * 1000000 + now.tv_nsec / 1000);
-  const std::array<const char*, 4> details{pid.data(), time.data(), is_entry ? "entry" : "child"};
+
+  Stamp() {
+    timespec now{};
+    clock_gettime(CLOCK_REALTIME, &now);
+    snprintf(pid.data(), pid.size(), "%d", getpid());
+    snprintf(time.data(), time.size(), "%ld", now.tv_sec * 1000000 + now.tv_nsec / 1000);
+  }
+};
+
+/// The Python process whose start was reported, as opposed to a fork of it.
+pid_t reported_python;
+
+[[gnu::destructor]] void report_end() {
+  if (reported_python == 0 || reported_python != getpid()) return;
+  const Stamp now;
+  const std::array<const char*, 3> details{now.pid.data(), now.time.data()};
+  write_event(event::end, details.data(), nullptr, nullptr);
+}
+
+void report_start(Strings argv, Strings environment, bool is_entry) {
+  if (starts_with(file_name(argv[0]), "python")) reported_python = getpid();
+  const Stamp now;
+  const std::array<const char*, 4> details{now.pid.data(), now.time.data(),
+                                           is_entry ? "entry" : "child"};
 
   std::array<const char*, rank_variables.size() + 1> chosen{};
   size_t count = 0;

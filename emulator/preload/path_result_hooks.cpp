@@ -35,10 +35,10 @@ HOOK(char*, getcwd, (char* buffer, size_t size)) {
   if (NEXT(getcwd)(path.data(), path.size()) == nullptr) return NEXT(getcwd)(buffer, size);
   return hand_back(path, buffer, size);
 }
-HOOK(char*, __getcwd_chk, (char* buffer, size_t size, size_t /*capacity*/)) {
+REPLACEMENT(char*, __getcwd_chk, (char* buffer, size_t size, size_t /*capacity*/)) {
   return hook_getcwd(buffer, size);
 }
-HOOK(char*, get_current_dir_name, ()) {
+REPLACEMENT(char*, get_current_dir_name, ()) {
   return hook_getcwd(nullptr, 0);
 }
 
@@ -47,10 +47,10 @@ HOOK(char*, realpath, (const char* path, char* buffer)) {
   if (NEXT(realpath)(looked_at(path), resolved.data()) == nullptr) return nullptr;
   return hand_back(resolved, buffer, buffer != nullptr ? PATH_MAX : 0);
 }
-HOOK(char*, __realpath_chk, (const char* path, char* buffer, size_t /*capacity*/)) {
+REPLACEMENT(char*, __realpath_chk, (const char* path, char* buffer, size_t /*capacity*/)) {
   return hook_realpath(path, buffer);
 }
-HOOK(char*, canonicalize_file_name, (const char* path)) {
+REPLACEMENT(char*, canonicalize_file_name, (const char* path)) {
   return hook_realpath(path, nullptr);
 }
 
@@ -65,14 +65,15 @@ HOOK(ssize_t, readlinkat, (int directory, const char* path, char* buffer, size_t
   std::copy_n(target.data(), kept, buffer);
   return static_cast<ssize_t>(kept);
 }
-HOOK(ssize_t, readlink, (const char* path, char* buffer, size_t size)) {
+REPLACEMENT(ssize_t, readlink, (const char* path, char* buffer, size_t size)) {
   return hook_readlinkat(AT_FDCWD, path, buffer, size);
 }
-HOOK(ssize_t, __readlink_chk, (const char* path, char* buffer, size_t size, size_t /*capacity*/)) {
+REPLACEMENT(ssize_t, __readlink_chk,
+            (const char* path, char* buffer, size_t size, size_t /*capacity*/)) {
   return hook_readlinkat(AT_FDCWD, path, buffer, size);
 }
-HOOK(ssize_t, __readlinkat_chk,
-     (int directory, const char* path, char* buffer, size_t size, size_t /*capacity*/)) {
+REPLACEMENT(ssize_t, __readlinkat_chk,
+            (int directory, const char* path, char* buffer, size_t size, size_t /*capacity*/)) {
   return hook_readlinkat(directory, path, buffer, size);
 }
 
@@ -86,7 +87,7 @@ HOOK(int, glob, (const char* pattern, int flags, void* on_error, glob_t* found))
   found->gl_lstat = lstat;
   return NEXT(glob)(pattern, flags | GLOB_ALTDIRFUNC, on_error, found);
 }
-HOOK(int, glob64, (const char* pattern, int flags, void* on_error, glob_t* found)) {
+REPLACEMENT(int, glob64, (const char* pattern, int flags, void* on_error, glob_t* found)) {
   return hook_glob(pattern, flags, on_error, found);
 }
 

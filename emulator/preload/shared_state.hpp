@@ -31,6 +31,7 @@ inline constexpr uint32_t already_redirected = 0x736d6331;
 /// Journal entries that the library writes.
 namespace event {
 inline constexpr const char* start = "start";    ///< details: pid, microseconds since 1970, role
+inline constexpr const char* end = "end";        ///< details: pid, microseconds since 1970
 inline constexpr const char* launch = "launch";  ///< Another launcher started its runner.
 inline constexpr const char* sshd = "sshd";      ///< Another launcher started sshd.
 }  // namespace event
@@ -62,7 +63,8 @@ struct HostSlot {
   int neurons;
   std::atomic<int> entry_pid;  ///< As the host sees it.
   std::atomic<bool> name_resolves;
-  std::atomic<bool> talked;  ///< It connected or sent to another host.
+  std::atomic<bool> name_was_missed;  ///< Some host looked it up too early.
+  std::atomic<bool> talked;           ///< It connected or sent to another host.
   std::atomic<bool> sent_sigterm;
   std::atomic<bool> started_sshd;
   std::atomic<bool> stopped_at_runner;
@@ -82,6 +84,7 @@ struct JobState {
   uint32_t machine_address;
   PathText entry_point;
   PathText library;
+  PathText python_hook;  ///< The folder that holds sitecustomize.py.
   PathText home;
   PathText private_folder;
   uint32_t rule_count;

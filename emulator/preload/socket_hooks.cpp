@@ -152,7 +152,7 @@ HOOK(int, getpeername, (int socket, sockaddr* address, socklen_t* size)) {
 }
 
 // Open MPI will not use an address in 127.0.0.0/8 between hosts.
-HOOK(bool, opal_net_islocalhost, (const sockaddr* address)) {
+REPLACEMENT(bool, opal_net_islocalhost, (const sockaddr* address)) {
   const SocketAddress parsed(address, sizeof(sockaddr_in6));
   return parsed.has_ipv4() && parsed.ipv4() >> 24U == IN_LOOPBACKNET && host_of(parsed) < 0;
 }

@@ -48,7 +48,7 @@ std::set<std::string> missing_paths(const std::string& log) {
   return paths;
 }
 
-bool host_has(const Run& run, size_t host, const std::string& path) {
+bool host_has(const Run& run, size_t attempt, size_t host, const std::string& path) {
   for (const auto& data : run.channels) {
     const std::string folder = fmt::format("{}/{}", opt_ml::data, data.channel.name);
     if (!(path + "/").starts_with(folder + "/")) continue;
@@ -58,7 +58,7 @@ bool host_has(const Run& run, size_t host, const std::string& path) {
       return (folder + "/" + object->key + "/").starts_with(path + "/");
     });
   }
-  return is_present(run.host_folder(host) / path.substr(8));
+  return is_present(run.paths(attempt, host).to_machine(path));
 }
 
 void check_file_on_other_host(const Evidence& evidence, Findings& findings) {
@@ -73,7 +73,8 @@ void check_file_on_other_host(const Evidence& evidence, Findings& findings) {
     Words holders;
     Words others;
     for (size_t host = 0; host < evidence.hosts().size(); ++host) {
-      (host_has(evidence.run, host, path) ? holders : others).push_back(evidence.name(host));
+      (host_has(evidence.run, evidence.attempts.size(), host, path) ? holders : others)
+          .push_back(evidence.name(host));
     }
     if (holders.empty() || others.empty() ||
         (!speaks_for_all && has_item(holders, evidence.name(*failed))))
@@ -88,12 +89,31 @@ void check_file_on_other_host(const Evidence& evidence, Findings& findings) {
   }
 }
 
-/// The first file below `folder` that passes the test; empty if there is none.
-std::string find_file(const fs::path& folder, const std::function<bool(const std::string&)>& test) {
+/// As opposed to pip, or to whatever prepared the host before the first rank.
+bool was_written_by_script(const struct stat& status, const Observation& host) {
+  // A file's time comes from a clock that ticks this often at least. Python starts more slowly.
+  constexpr int64_t tick = 10'000;
+  const int64_t written = nanoseconds(status.st_ctim) / 1000;
+  const auto had_started = [&](const Rank& rank) {
+    const bool is_python = fs::path(rank.argv[0]).filename().string().starts_with("python");
+    return rank.start_microseconds - (is_python ? 0 : tick) < written;
+  };
+  const auto was_running = [&](const Span& pip) {
+    return pip.start < written && written < pip.end - tick;
+  };
+  return std::any_of(host.ranks.begin(), host.ranks.end(), had_started) &&
+         std::none_of(host.installs.begin(), host.installs.end(), was_running);
+}
+
+/// The first file of the script's below `folder` that passes the test; empty if there is none.
+std::string find_file(const fs::path& folder, const Observation& host,
+                      const std::function<bool(const std::string&)>& test) {
   std::string found;
   try {
     walk(folder, Links::keep, [&](const std::string& path, const struct stat& status, bool) {
-      if (found.empty() && S_ISREG(status.st_mode) && test(path)) found = path;
+      if (found.empty() && S_ISREG(status.st_mode) && test(path) &&
+          was_written_by_script(status, host))
+        found = path;
       return found.empty() &&
              !is_one_of(path, {"input", "code/build", "output/data", "output/metrics",
                                "output/tensorboard"}) &&
@@ -111,7 +131,10 @@ void check_no_model(const Evidence& evidence, Findings& findings) {
   if (evidence.last().ending != Ending::completed || run.options.dry_run ||
       !outcome.machine_error.empty())
     return;
-  if (!outcome.model_artifact.empty()) return;
+  const bool is_explained = std::any_of(findings.begin(), findings.end(), [](const Finding& other) {
+    return other.id == "no-model";
+  });
+  if (!outcome.model_artifact.empty() || is_explained) return;
   if (!run.checkpoint_store.empty() && !names_in(run.checkpoint_store).empty()) return;
   std::set<std::string> given{"output/success", "output/failure"};
   for (const auto& file : run.source.files) given.insert("code/" + file.key);
@@ -127,10 +150,11 @@ void check_no_model(const Evidence& evidence, Findings& findings) {
   };
   for (size_t host = 0; host < evidence.hosts().size(); ++host) {
     std::string place = opt_ml::root;
-    std::string file = find_file(run.host_folder(host), is_lost);
+    std::string file = find_file(run.host_folder(host), evidence.hosts()[host], is_lost);
     if (file.empty()) {
       place = "/tmp";
-      file = find_file(run.private_folder(evidence.attempts.size(), host) / "tmp", is_model);
+      file = find_file(run.private_folder(evidence.attempts.size(), host) / "tmp",
+                       evidence.hosts()[host], is_model);
     }
     if (file.empty()) continue;
     findings.push_back(

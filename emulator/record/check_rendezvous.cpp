@@ -64,24 +64,50 @@ void note_variables(const Environment& env, bool with_master, const std::string&
        host);
 }
 
+/// Whether the round expects ranks on other hosts.
+bool is_joint(const Round& round) {
+  if (!is_one_of(option_of(round.torchrun, "nnodes"), {"", "1", "1:1"})) return true;
+  return std::any_of(round.ranks.begin(), round.ranks.end(), [&](const Environment& env) {
+    const std::string size = value_of(env, "WORLD_SIZE", value_of(env, "OMPI_COMM_WORLD_SIZE"));
+    return env.contains("TF_CONFIG") || parse_number<size_t>(size) > round.ranks.size();
+  });
+}
+
+/// A mismatch stops a job, so the rounds before a host's last joint one had none.
+Round deciding_round(const Observation& host, bool torchrun) {
+  std::vector<Round> rounds = host.rounds;
+  std::erase_if(rounds, [&](const Round& round) { return !torchrun && round.ranks.empty(); });
+  const auto joint = std::find_if(rounds.rbegin(), rounds.rend(), is_joint);
+  if (joint != rounds.rend()) return *joint;
+  return rounds.empty() ? Round() : rounds.back();
+}
+
 Views gather(const Words& names, const std::vector<Observation>& hosts) {
   Views views;
   for (size_t i = 0; i < hosts.size(); ++i) {
     const auto& runner = hosts[i].runner;
     const bool torchrun = runner && runner->kind == name_of(RunnerKind::torchrun);
+    const Round round = deciding_round(hosts[i], torchrun);
     // Ranks that never started leave only the runner's line to go by.
-    if (torchrun) note_torchrun(runner->argv, names[i], views);
-    if (runner && !torchrun && hosts[i].ranks.empty())
+    if (torchrun)
+      note_torchrun(round.torchrun.empty() ? runner->argv : round.torchrun, names[i], views);
+    if (runner && !torchrun && round.ranks.empty())
       note_variables(runner->env, true, names[i], views);
-    for (const auto& rank : hosts[i].ranks) note_variables(rank.env, !torchrun, names[i], views);
+    for (const auto& rank : round.ranks) note_variables(rank, !torchrun, names[i], views);
   }
   return views;
 }
 
+/// Its rounds may have had different members, and each evidently met.
+bool took_turns(const Observation& host) {
+  return host.rounds.size() > 1 && std::any_of(host.rounds.begin(), host.rounds.end(), is_joint);
+}
+
 }  // namespace
 
-void check_rendezvous(const Words& names, const std::vector<Observation>& hosts,
+void check_rendezvous(const Words& names, const std::vector<Observation>& hosts, bool completed,
                       Findings& findings) {
+  if (completed && std::any_of(hosts.begin(), hosts.end(), took_turns)) return;
   const Views views = gather(names, hosts);
   const auto compare = [&](const Beliefs& beliefs, const char* matter) {
     if (beliefs.size() < 2) return;

@@ -20,6 +20,10 @@ Console::Console(int descriptor)
       room_event_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an event")) {}
 
 Console::~Console() {
+  flush();
+}
+
+void Console::flush() {
   if (!writer_.joinable()) return;
   std::unique_lock lock(shared_->mutex);
   shared_->closing = true;
@@ -28,6 +32,7 @@ Console::~Console() {
                                                               [&] { return shared_->finished; });
   lock.unlock();
   stuck ? writer_.detach() : writer_.join();
+  shared_ = std::make_shared<Shared>();
 }
 
 std::string Console::prefix(const std::string& host, size_t index, size_t width) const {

@@ -23,6 +23,9 @@ class Console {
   /// A line of smcluster's own.
   void say(const std::string& line) { write("smcluster: " + line + "\n"); }
 
+  /// Waits until the reader has all that was written, or has been given up on.
+  void flush();
+
   /// While there is none, the caller should stop reading hosts' output until `room_event`.
   bool has_room();
   int room_event() const { return room_event_.get(); }

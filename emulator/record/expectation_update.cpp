@@ -71,7 +71,9 @@ Json expectation_from(const Json& record) {
 
   Json findings = Json::array();
   for (const Json& finding : record["findings"]) {
-    if (finding["id"] != "stalled" || !completed)
+    const bool is_of_the_moment =
+        finding["id"] == "artifact-kept" || (finding["id"] == "stalled" && completed);
+    if (!is_of_the_moment)
       findings.push_back({{"id", finding["id"]}, {"severity", finding["severity"]}});
   }
   const bool exact = completed && findings.size() == record["findings"].size();

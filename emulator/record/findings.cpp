@@ -136,11 +136,17 @@ void check_assumed_master(const Evidence& evidence, Findings& findings) {
 void check_unfired_faults(const Evidence& evidence, Findings& findings) {
   for (size_t i = 0; i < evidence.run.plan.faults.size() && !evidence.run.options.dry_run; ++i) {
     const Fault& fault = evidence.run.plan.faults[i];
-    if (evidence.outcome.faults_fired[i]) continue;
-    findings.push_back({"fault-not-fired", Severity::warning,
-                        fmt::format("The job ended before --fault {} happened, so it was not "
-                                    "tested. Check its time or pattern.",
-                                    fault.text)});
+    const FaultState state = evidence.outcome.faults[i];
+    if (state == FaultState::fired) continue;
+    findings.push_back(
+        {"fault-not-fired", Severity::warning,
+         state == FaultState::waiting
+             ? fmt::format("The job ended before --fault {} happened, so it was not tested. Check "
+                           "its time or pattern.",
+                           fault.text)
+             : fmt::format("--fault {} changed nothing for the job, so it was not tested. Check "
+                           "its host, its time and its duration.",
+                           fault.text)});
   }
 }
 
@@ -185,7 +191,7 @@ Findings collect_findings(const Evidence& evidence) {
                   evidence.outcome.findings.end());
   check_switches(evidence.run.plan, findings);
   if (evidence.attempts.empty()) return merged(findings, names);
-  check_rendezvous(names, evidence.hosts(), findings);
+  check_rendezvous(names, evidence.hosts(), evidence.last().ending == Ending::completed, findings);
   for (const auto check :
        {add_launchers_findings, check_idle_gpus, check_no_distribution, check_stale_current_host,
         check_sigterm, check_stall, check_assumed_master, check_unfired_faults, check_files}) {

@@ -21,7 +21,7 @@ struct Evidence {
 Findings collect_findings(const Evidence& evidence);
 
 void check_switches(const ClusterPlan& plan, Findings& findings);
-void check_rendezvous(const Words& names, const std::vector<Observation>& hosts,
+void check_rendezvous(const Words& names, const std::vector<Observation>& hosts, bool completed,
                       Findings& findings);
 void check_files(const Evidence& evidence, Findings& findings);
 

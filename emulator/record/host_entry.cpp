@@ -103,16 +103,16 @@ Observation observe_host(const Run& run, size_t attempt, size_t host) {
 
 Json describe_host(const Run& run, const HostOutcome& outcome, size_t host,
                    const Observation& observation, const std::string& address) {
-  const bool started = outcome.exit_code.has_value();
+  const bool started = outcome.start_time != Time();
   Json entry = {{"name", run.plan.hosts[host].name},
                 {"address", address},
                 {"instance_type", run.plan.group_of(host).instance_type},
-                {"exit_code", started ? Json(*outcome.exit_code) : Json()},
+                {"exit_code", outcome.exit_code ? Json(*outcome.exit_code) : Json()},
                 {"start_time", started ? Json(time_text(outcome.start_time)) : Json()},
                 {"end_time", started ? Json(time_text(outcome.end_time)) : Json()},
                 {"error", outcome.log_tail.empty() || outcome.was_told_to_stop
                               ? Json()
-                              : Json(last_lines(outcome.log_tail))},
+                              : Json(last_lines(run.secrets.masked(outcome.log_tail)))},
                 {"resource_config", nullptr},
                 {"channels", nullptr},
                 {"dns_check", dns_check(run, outcome, observation)},

@@ -47,8 +47,7 @@ void HostLog::add(std::string_view bytes) {
   pending_ += bytes;
   if (pending_.size() < longest_line + secrets_.longest()) return;
   // The end is held back, since a secret may begin there.
-  pending_ = secrets_.masked(std::move(pending_));
-  const size_t ready = pending_.size() - std::min(pending_.size(), secrets_.longest());
+  const size_t ready = secrets_.safe_cut(pending_, pending_.size() - secrets_.longest());
   emit(std::string_view(pending_).substr(0, ready));
   pending_.erase(0, ready);
 }
@@ -61,20 +60,37 @@ void HostLog::finish() {
 
 void HostLog::emit(std::string_view text) {
   if (text.empty()) return;
+  keep_tail(text);
   std::string masked;
-  if (!secrets_.empty()) text = masked = secrets_.masked(std::string(text));
-  if (text.size() >= tail_size) tail_.clear();
-  tail_ += text.substr(text.size() - std::min(text.size(), tail_size));
-  if (tail_.size() > 2 * tail_size) tail_.erase(0, tail_.size() - tail_size);
-  show(text);
+  if (!secrets_.empty()) masked = secrets_.masked(std::string(text));
+  const std::string_view written = secrets_.empty() ? text : masked;
+  show(written);
+  if (observer_) observe(text);
   if (!file_) file_ = open_file(path_, O_WRONLY | O_CREAT | O_APPEND);
-  write_all(file_.get(), text, path_.c_str());
+  write_all(file_.get(), written, path_.c_str());
+}
+
+void HostLog::keep_tail(std::string_view text) {
+  if (text.size() >= tail_size) {
+    tail_ = text.substr(secrets_.safe_cut(text, text.size() - tail_size));
+    return;
+  }
+  tail_ += text;
+  if (tail_.size() > 2 * tail_size) tail_.erase(0, secrets_.safe_cut(tail_, tail_size));
+}
+
+void HostLog::observe(std::string_view text) const {
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    if (!line.empty()) observer_(line);
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+  }
 }
 
 void HostLog::show(std::string_view text) {
   static std::string shown;
   shown.clear();
-  const bool plain = !observer_ && !has_text(text, "\r");
+  const bool plain = !has_text(text, "\r");
   while (!text.empty()) {
     const size_t end = text.find('\n');
     if (plain && end != std::string_view::npos) {
@@ -97,8 +113,6 @@ void HostLog::show_updates(std::string_view line, bool is_whole, std::string& sh
     shown.append(prefix_).append(updates.empty() ? "" : updates.back()) += '\n';
     if (!is_whole) next_update_ = now + std::chrono::seconds(1);
   }
-  if (!observer_) return;
-  for (const auto& update : updates) observer_(update);
 }
 
 }  // namespace smcluster

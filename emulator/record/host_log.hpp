@@ -9,7 +9,8 @@ namespace smcluster {
 
 using LineObserver = std::function<void(std::string_view line)>;
 
-/// Takes one host's output in pieces of any size, and passes it on masked and in whole lines.
+/// Takes one host's output in pieces of any size, and passes it on in whole lines: masked to the
+/// console and the file, and as it was to the observer.
 class HostLog {
  public:
   /// The observer may be empty.
@@ -18,10 +19,13 @@ class HostLog {
 
   void add(std::string_view bytes);
   void finish();
+  /// The end of the output, with its secrets, and from a place where none is cut.
   const std::string& tail() const { return tail_; }
 
  private:
   void emit(std::string_view text);
+  void keep_tail(std::string_view text);
+  void observe(std::string_view text) const;
   void show(std::string_view text);
   void show_updates(std::string_view line, bool is_whole, std::string& shown);
 

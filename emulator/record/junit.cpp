@@ -55,4 +55,17 @@ std::string format_junit(const Json& record, const std::vector<Verdict>& verdict
   return text.str();
 }
 
+std::string format_junit_without_result() {
+  const Json record = {{"job", "smcluster"}, {"hosts", Json::array()}};
+  const Verdict verdict{"status",
+                        {"The job was refused, or did not reach its end. See smcluster's output."}};
+  return format_junit(record, {verdict}, false);
+}
+
+bool is_junit_report(const fs::path& file) {
+  if (!fs::is_regular_file(file) || access(file.c_str(), R_OK) != 0) return false;
+  const std::string start = read_file(file, 256);
+  return trim(start).starts_with("<") && has_text(start, "<testsuite");
+}
+
 }  // namespace smcluster

@@ -8,4 +8,9 @@ namespace smcluster {
 std::string format_junit(const Json& record, const std::vector<Verdict>& verdicts,
                          bool failure_is_expected);
 
+/// One failed case, for a job that was refused or has not ended.
+std::string format_junit_without_result();
+
+bool is_junit_report(const fs::path& file);
+
 }  // namespace smcluster

@@ -43,7 +43,8 @@ LineObserver LineWatch::observer() {
 void LineWatch::search(std::string_view line) {
   const re2::StringPiece text(line.data(), line.size());
   for (const auto& [regex, metric, fault] : patterns_) {
-    if ((metric.empty() && outcome_.faults_fired[fault]) || !RE2::PartialMatch(text, *regex))
+    if ((metric.empty() && outcome_.faults[fault] != FaultState::waiting) ||
+        !RE2::PartialMatch(text, *regex))
       continue;
     std::string number;
     if (metric.empty()) {

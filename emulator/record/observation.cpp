@@ -3,6 +3,8 @@
 #include <map>
 #include <set>
 
+#include <set>
+
 #include "emulator/preload/shared_state.hpp"
 #include "launcher/contract/names.hpp"
 
@@ -18,6 +20,7 @@ struct Start {
   std::string target;  ///< The script or module, if the program is Python.
   size_t target_index = 0;
   bool is_module = false;
+  int64_t end_microseconds = INT64_MAX;
 };
 
 std::string file_name(const std::string& path) {
@@ -101,11 +104,17 @@ bool runs_entry_point(const Start& start, const ObservedJob& job) {
   return interpreted || is_path_of(start.argv[0], job.entry_point);
 }
 
+bool is_pip(const Start& start) {
+  const std::string name = file_name(start.target);
+  return is_one_of(name, {"pip", "__pip-runner__.py"}) || name.starts_with("pip3");
+}
+
 /// A script of the user's, as opposed to a tool or one of the SDK's drivers.
 bool is_user_script(const Start& start) {
-  if (start.target.empty() || as_runner(start) || has_text(start.target, "/sm_drivers/"))
+  if (start.target.empty() || as_runner(start) || has_text(start.target, "/sm_drivers/") ||
+      has_text(start.target, "/sagemaker_remote_function_bootstrap/") || is_pip(start))
     return false;
-  if (start.is_module) return !is_one_of(start.target, {"pip", "venv", "ensurepip", "json.tool"});
+  if (start.is_module) return !is_one_of(start.target, {"venv", "ensurepip", "json.tool"});
   return start.target.ends_with(".py") && !has_text(start.target, "-packages/");
 }
 
@@ -155,6 +164,11 @@ std::vector<Start> program_starts(std::vector<Event>& journal) {
   std::vector<Start> starts;
   std::map<std::string, size_t> by_process;
   for (auto& event : journal) {
+    if (event.type == event::end && event.details.size() == 2 &&
+        by_process.contains(event.details[0])) {
+      starts[by_process.at(event.details[0])].end_microseconds =
+          parse_number<int64_t>(event.details[1]).value_or(INT64_MAX);
+    }
     if (event.type != event::start || event.details.size() != 3 || event.argv.empty()) continue;
     Start start{std::move(event.argv), std::move(event.environment),
                 parse_number<int64_t>(event.details[1]).value_or(0), event.details[2] == "entry"};
@@ -179,6 +193,36 @@ std::optional<Runner> runner_among(const std::vector<Start>& starts) {
       return Runner{kind_of(*argv), *argv, from_assignments(start.environment)};
   }
   return std::nullopt;
+}
+
+/// A round ends with the next runner, with a rank that starts again, or when all its ranks have.
+std::vector<Round> find_rounds(const std::vector<Start>& starts, const std::vector<Rank>& ranks) {
+  std::multimap<int64_t, const Rank*> by_time;
+  for (const auto& rank : ranks) by_time.emplace(rank.start_microseconds, &rank);
+  std::vector<Round> rounds;
+  std::set<std::string> numbers;
+  int64_t last_end = INT64_MIN;
+  for (const auto& start : starts) {
+    if (const auto runner = as_runner(start)) {
+      rounds.push_back({kind_of(*runner) == name_of(RunnerKind::torchrun) ? *runner : Words()});
+      numbers.clear();
+      last_end = INT64_MAX;
+      continue;
+    }
+    const auto [first, last] = by_time.equal_range(start.microseconds);
+    const Environment env = as_rank(start).env;
+    if (std::none_of(first, last, [&](const auto& each) { return each.second->env == env; }))
+      continue;
+    const bool again = numbers.contains(rank_number(env));
+    if (again || last_end < start.microseconds) {
+      rounds.push_back({again ? rounds.back().torchrun : Words()});
+      numbers.clear();
+    }
+    rounds.back().ranks.push_back(env);
+    numbers.insert(rank_number(env));
+    last_end = std::max(last_end, start.end_microseconds);
+  }
+  return rounds;
 }
 
 }  // namespace
@@ -210,6 +254,10 @@ Observation observe(std::vector<Event> journal, const ObservedJob& job) {
   if (!observation.runner)
     observation.runner = launched ? launched : worker ? worker : runner_among(starts);
   observation.ranks = find_ranks(starts, job);
+  observation.rounds = find_rounds(starts, observation.ranks);
+  for (const auto& start : starts) {
+    if (is_pip(start)) observation.installs.push_back({start.microseconds, start.end_microseconds});
+  }
   return observation;
 }
 

@@ -19,11 +19,25 @@ struct Runner {
   Environment env;
 };
 
+/// The ranks that a host started together. A script may start several runners in turn.
+struct Round {
+  Words torchrun;  ///< Its command, if that started them.
+  std::vector<Environment> ranks;
+};
+
+/// In microseconds since 1970.
+struct Span {
+  int64_t start = 0;
+  int64_t end = 0;
+};
+
 /// What a host's journal shows.
 struct Observation {
   std::string dns_check;  ///< Empty unless smcluster's own launcher reported it.
   std::optional<Runner> runner;
   std::vector<Rank> ranks;
+  std::vector<Round> rounds;
+  std::vector<Span> installs;  ///< While pip ran.
   Findings findings;
 };
 

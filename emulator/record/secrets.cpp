@@ -5,24 +5,13 @@
 #include <cstring>
 
 #include "emulator/job/json.hpp"
+#include "emulator/record/secret_names.hpp"
 
 namespace smcluster {
 namespace {
 
 /// Masking anything shorter would hide more of the log than of the secret.
 constexpr size_t shortest_secret = 4;
-
-/// Lower-case words, split at punctuation and inside camelCase.
-Words words_of_name(std::string_view name) {
-  std::string spaced;
-  for (size_t i = 0; i < name.size(); ++i) {
-    const auto letter = static_cast<unsigned char>(name[i]);
-    if (i > 0 && isupper(letter) != 0 && islower(static_cast<unsigned char>(name[i - 1])) != 0)
-      spaced += ' ';
-    spaced += isalpha(letter) != 0 ? name[i] : ' ';
-  }
-  return split(ascii_lower(spaced), " ");
-}
 
 std::string without_quotes(const std::string& quoted) {
   return quoted.substr(1, quoted.size() - 2);
@@ -36,36 +25,9 @@ Words escaped_forms(const std::string& text) {
 
 }  // namespace
 
-bool is_secret_name(std::string_view name) {
-  const Words words = words_of_name(name);
-  if (words.empty()) return false;
-  const std::string& last = words.back();
-  const std::string before = words.size() > 1 ? words[words.size() - 2] : "";
-  if (last == "token") {
-    return !is_one_of(before,
-                      {"bos",         "eos",         "pad",     "unk",       "sep",      "cls",
-                       "mask",        "special",     "start",   "end",       "stop",     "image",
-                       "placeholder", "initializer", "per",     "max",       "min",      "num",
-                       "next",        "first",       "last",    "sos",       "prefix",   "suffix",
-                       "instance",    "class",       "trigger", "separator", "delimiter"});
-  }
-  if (last == "key") {
-    return is_one_of(before, {"api", "access", "secret", "private", "license", "auth", "encryption",
-                              "signing", "wandb", "openai"});
-  }
-  for (const char* ending : {"token", "secret", "password", "passwd", "passphrase", "apikey",
-                             "accesskey", "secretkey"}) {
-    if (last.ends_with(ending)) return true;
-  }
-  if (last == "pass")
-    return is_one_of(before,
-                     {"db", "database", "smtp", "mysql", "redis", "admin", "user", "proxy"});
-  if (is_one_of(last, {"credential", "credentials", "pat"}) || (!before.empty() && last == "pwd"))
-    return true;
-  // A qualifier may follow, as in hf_token_read. Other endings say where a secret is, or how long.
-  return words.size() > 2 &&
-         is_one_of(last, {"read", "write", "base", "prod", "dev", "test", "value"}) &&
-         is_secret_name(join({words.begin(), words.end() - 1}, "_"));
+bool is_environment_file(const fs::path& file) {
+  const std::string name = file.filename();
+  return name.starts_with(".env") || name.ends_with(".env");
 }
 
 void Secrets::add(const std::string& value) {
@@ -96,19 +58,67 @@ void Secrets::add(const std::string& value) {
   spellings_.erase(std::unique(spellings_.begin(), spellings_.end()), spellings_.end());
 }
 
-void Secrets::add_password_of_url(const std::string& text) {
-  if (!has_text(text, "@")) return;
-  static const RE2 url(R"(://[^/:@\s]*:([^/\s]+)@)");
-  std::string password;
-  for (re2::StringPiece rest(text); RE2::FindAndConsume(&rest, url, &password);) add(password);
+void Secrets::add_found_in(const std::string& text, int depth) {
+  constexpr int max_depth = 3;
+  const auto each_match = [&](const RE2& pattern, const auto& use) {
+    std::string first;
+    std::string second;
+    for (re2::StringPiece rest(text); RE2::FindAndConsume(&rest, pattern, &first, &second);)
+      use(first, second);
+  };
+  // Compiling a pattern takes longer than the rest of this, and most values need none.
+  if (has_text(text, "@")) {
+    static const RE2 login(R"((\w+)://([^/\s]+)@)", RE2::Latin1);
+    each_match(login, [&](const std::string& scheme, const std::string& account) {
+      const size_t colon = account.find(':');
+      const std::string password = colon == std::string::npos ? "" : account.substr(colon + 1);
+      add(password);
+      // Where there is no real password, the user is a token.
+      if (scheme.starts_with("http") && is_one_of(password, {"", "x-oauth-basic"}))
+        add(account.substr(0, colon));
+    });
+  }
+  if (has_text(text, "=") || has_text(text, ": ") || has_text(text, "\":")) {
+    static const RE2 named(R"(([A-Za-z][\w-]*)(?:\s*=\s*|"?: +|":)(?:(?i:bearer|basic|token) +)?)"
+                           R"(("[^"]*"|'[^']*'|\{[^{}":]*\}|[^\s;&,"'{}]+)?)",
+                           RE2::Latin1);
+    each_match(named, [&](const std::string& name, const std::string& value) {
+      const std::string bare(trim(value, "\"'{}"));
+      // In a connection string, this is not the working folder.
+      if (is_secret(name, bare) || (ascii_lower(name) == "pwd" && has_text(text, ";"))) {
+        add(bare);
+      } else if (depth < max_depth) {
+        add_found_in(bare, depth + 1);
+      }
+    });
+  }
+  constexpr std::array starts{"hf_", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "sk-"};
+  if (std::none_of(starts.begin(), starts.end(), [&](auto start) { return has_text(text, start); }))
+    return;
+  static const RE2 known(R"(\b((hf_|gh[pos]_|github_pat_|glpat-|sk-)[\w-]*?[A-Za-z0-9]{20}[\w-]*))",
+                         RE2::Latin1);
+  each_match(known, [&](const std::string& token, const std::string& /*start*/) { add(token); });
 }
 
 void Secrets::add_nested(const std::string& name, const PyValue& value) {
-  if (const auto* text = value.as<std::string>()) add_password_of_url(*text);
+  if (const auto* text = value.as<std::string>()) add_found_in(*text);
   for (const auto& item : value.items())
     add_nested(is_secret_name(name) ? name : item.key, item.value);
   for (const auto& item : value.list()) add_nested(name, item);
-  if (is_secret_name(name) && value.list().empty() && value.items().empty()) add(py_str(value));
+  const bool is_scalar = value.list().empty() && value.items().empty();
+  if (is_scalar && is_secret(name, py_str(value))) add(py_str(value));
+}
+
+void Secrets::add_from_assignments(std::string_view text) {
+  static const RE2 assignment(
+      R"re(^\W*(?:export\s+)?([\w.-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(.*?)\s*(?:\s#.*)?$))re",
+      RE2::Latin1);
+  for (const auto& line : split(text, "\r\n")) {
+    std::string name;
+    std::array<std::string, 3> forms;
+    if (RE2::PartialMatch(line, assignment, &name, forms.data(), &forms[1], &forms[2]))
+      add_from(Environment{{name, forms[0] + forms[1] + forms[2]}});
+  }
 }
 
 void Secrets::add_from(const Job& job) {
@@ -125,21 +135,21 @@ void Secrets::add_from(const Job& job) {
       append(words, split(job.text_hyperparameter(entry.first), " \t\n"));
   }
   for (size_t i = 0; i < words.size(); ++i) {
+    add_found_in(words[i]);
     const size_t equals = words[i].find('=');
-    if (!is_secret_name(words[i].substr(0, equals))) continue;
-    if (equals != std::string::npos) {
-      add(words[i].substr(equals + 1));
-    } else if (words[i].starts_with("--") && i + 1 < words.size() &&
-               !words[i + 1].starts_with("--")) {
-      add(words[i + 1]);
-    }
+    const bool takes_next =
+        words[i].starts_with("--") && i + 1 < words.size() && !words[i + 1].starts_with("--");
+    if (equals == std::string::npos && !takes_next) continue;
+    const std::string value =
+        equals == std::string::npos ? words[i + 1] : words[i].substr(equals + 1);
+    if (is_secret(words[i].substr(0, equals), value)) add(value);
   }
 }
 
 void Secrets::add_from(const Environment& environment) {
   for (const auto& [name, value] : environment) {
-    if (is_secret_name(name)) add(value);
-    add_password_of_url(value);
+    if (is_secret(name, value)) add(value);
+    add_found_in(value);
   }
 }
 
@@ -149,6 +159,15 @@ std::string Secrets::masked(std::string text) const {
       text = replace_all(text, spelling, "***");
   }
   return text;
+}
+
+size_t Secrets::safe_cut(std::string_view text, size_t wanted) const {
+  for (const auto& spelling : spellings_) {
+    const size_t from = wanted - std::min(wanted, spelling.size() - 1);
+    const size_t found = text.substr(0, wanted + spelling.size() - 1).find(spelling, from);
+    if (found != std::string_view::npos) return found + spelling.size();
+  }
+  return wanted;
 }
 
 void Secrets::mask(Json& value) const {

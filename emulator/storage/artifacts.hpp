@@ -1,7 +1,7 @@
 #pragma once
 
 #include "emulator/storage/archive.hpp"
-#include "launcher/contract/finding.hpp"
+#include "emulator/storage/path_map.hpp"
 
 namespace smcluster {
 
@@ -14,10 +14,23 @@ struct MergedTree {
   Words clashing_hosts;
 };
 
-/// `folder` lies below each `hosts_folder/HOST`. Where hosts differ on a path, the first one wins.
-MergedTree merge_hosts(const fs::path& hosts_folder, const Words& hosts, const std::string& folder);
+/// One host's part of an artifact.
+struct HostTree {
+  std::string host;
+  fs::path root;
+  PathMap paths;
+};
 
-/// Copies the members as loose files.
+/// Where hosts differ on a path, the first one wins.
+MergedTree merge_hosts(const std::vector<HostTree>& trees);
+
+/// Whether this file or tree is absent, or holds only what `deliver` put there.
+bool is_replaceable(const fs::path& delivered);
+
+/// Copies a file or a tree, in place of what is there.
+void deliver(const fs::path& artifact, const fs::path& destination);
+
+/// Copies the members as loose files, into a new folder.
 void copy_members(const std::vector<Member>& members, const fs::path& destination);
 
 }  // namespace smcluster

@@ -23,6 +23,7 @@ class Finder {
 
   void find() {
     const Channel& channel = data_.channel;
+    data_.origin = path_;
     if (channel.is_file_system()) return find_file_system();
     if (channel.data_type == "ManifestFile") {
       find_manifest();
@@ -38,7 +39,9 @@ class Finder {
  private:
   Object object_at(const fs::path& path, const std::string& key, const std::string& uri) const {
     if (!fs::is_regular_file(path)) throw InputError(locations_.describe_missing(uri, field_));
-    return {key, path, fs::file_size(path), false, fs::is_symlink(path)};
+    checked(access(path.c_str(), R_OK), "read", path.c_str());
+    return {
+        .key = key, .source = path, .size = fs::file_size(path), .via_link = fs::is_symlink(path)};
   }
 
   void find_file_system() {
@@ -126,7 +129,7 @@ class Finder {
       const std::string place = fmt::format("{} line {}", path_.string(), ++number);
       if (trim(line).empty()) continue;
       data_.lines.push_back(read_attributes(parse_json(line, place), place));
-      data_.objects.push_back({fmt::format("line {}", number)});
+      data_.objects.push_back({.key = fmt::format("line {}", number)});
     }
   }
 

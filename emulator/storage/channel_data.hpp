@@ -15,6 +15,7 @@ struct Attribute {
 /// A channel's objects, found on this machine.
 struct ChannelData {
   Channel channel;
+  fs::path origin;  ///< The folder, prefix or manifest that the job names.
   fs::path base;    ///< The folder in which most objects lie under their own keys.
   Objects objects;  ///< For an augmented manifest: its lines, with their numbers as keys.
   std::vector<std::vector<Attribute>> lines;  ///< For an augmented manifest, beside `objects`.

@@ -1,36 +1,42 @@
 #pragma once
 
-#include <map>
-
-#include "emulator/storage/file_tree.hpp"
+#include "emulator/storage/checkpoint_snapshot.hpp"
 
 namespace smcluster {
+
+/// The version of each key in a checkpoint store.
+using StoreVersions = std::map<std::string, FileVersion>;
+StoreVersions read_store_versions(const fs::path& store);
 
 /// Carries one host's changes to the checkpoint store, and never the other way.
 class CheckpointSync {
  public:
-  /// Whatever the folder holds now counts as already stored. `opt_ml` is the host's real /opt/ml.
-  CheckpointSync(fs::path folder, fs::path opt_ml, fs::path store);
+  /// `restored` is the host's folder, just filled from a store that held `stored`.
+  CheckpointSync(fs::path store, const StoreVersions& stored, const CheckpointSnapshot& restored);
 
-  /// Stores new and changed files, and removes from the store those that the host removed.
-  void sync();
+  bool has_news(const CheckpointSnapshot& now) const;
+
+  /// Stores the new and changed files that are whole. Then removes those that the host removed, if
+  /// the store still has the version that this host held. `keep_going` can cancel a long copy.
+  /// Returns the keys that a file or folder of another host's is in the way of.
+  Words apply(const CheckpointSnapshot& now, const std::function<bool()>& keep_going);
 
  private:
-  struct File {
-    fs::path source;
-    std::tuple<int64_t, int64_t, int64_t, uint64_t> version;
+  struct Held {
+    FileVersion on_host;
+    std::optional<FileVersion> in_store;
   };
-  using Files = std::map<std::string, File>;
+  enum class Upload { done, overtaken, blocked };
 
-  void scan(const fs::path& source, const std::string& key, int links_followed, Files& files) const;
-  void store(const std::string& key, const File& file, const Files& current);
-  void remove_stale(const Files& current);
-  void remove_from_store(const std::string& key, const Files& current) const;
+  bool is_new(const std::string& key, const CheckpointSnapshot::File& file) const;
+  Upload upload(const std::string& key, const CheckpointSnapshot::File& file,
+                const std::function<bool()>& keep_going);
+  void remove_what_is_gone(const CheckpointSnapshot& now);
+  void remove_from_store(const std::string& key);
 
-  fs::path folder_;
-  fs::path opt_ml_;
   fs::path store_;
-  Files stored_;
+  std::map<std::string, Held> held_;
+  std::set<std::string> removed_behind_links_;
 };
 
 }  // namespace smcluster

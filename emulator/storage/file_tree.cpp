@@ -18,20 +18,22 @@ struct Walker {
   const fs::path& root;
   Links links;
   const Visitor& visit;
-  std::vector<std::pair<dev_t, ino_t>> ancestors;
+  std::vector<FileId> ancestors;
 
   void enter(const std::string& prefix, bool via_link) {
     const fs::path path = root / prefix;
     const Fd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    if (!folder && errno == ENOENT) return;
+    if (!folder && (errno == ENOENT || errno == ENOTDIR)) return;
     struct stat status {};
     checked(folder ? fstat(folder.get(), &status) : -1, "read the folder", path.c_str());
-    if (has_item(ancestors, std::pair(status.st_dev, status.st_ino))) return;
-    ancestors.emplace_back(status.st_dev, status.st_ino);
+    if (has_item(ancestors, FileId(status))) return;
+    ancestors.emplace_back(status);
     Words names = names_at(folder.get());
     std::sort(names.begin(), names.end());
     for (const auto& name : names) {
-      if (fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
+      const int examined = fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW);
+      if (examined != 0 && errno == ENOENT) continue;
+      checked(examined, "read the folder", path.c_str());
       const bool followed = S_ISLNK(status.st_mode) && links == Links::follow;
       if (followed && fstatat(folder.get(), name.c_str(), &status, 0) != 0) continue;
       if (visit(prefix + name, status, via_link || followed) && S_ISDIR(status.st_mode)) {
@@ -62,11 +64,19 @@ bool remove_at(int parent, const char* name) {
   return unlinkat(parent, name, AT_REMOVEDIR) == 0;
 }
 
-fs::path temporary_beside(const fs::path& path) {
-  return path.parent_path() / (".smcluster-part-" + random_token(12));
+void require_readable(const std::string& path, const struct stat& status) {
+  static const uid_t user = geteuid();
+  // Asking the kernel about every file would double the cost of a listing.
+  const mode_t surely = status.st_uid == user ? S_IRUSR : S_IRGRP | S_IROTH;
+  if ((status.st_mode & surely) != surely)
+    checked(access(path.c_str(), R_OK), "read", path.c_str());
 }
 
 }  // namespace
+
+fs::path temporary_beside(const fs::path& path) {
+  return path.parent_path() / (".smcluster-part-" + random_token(12));
+}
 
 Selection select_all(const Objects& objects) {
   Selection all;
@@ -81,6 +91,12 @@ uint64_t total_size(const Selection& objects) {
   return size;
 }
 
+Words sorted_names_in(const fs::path& folder) {
+  Words names = names_in(folder);
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
 void walk(const fs::path& root, Links links, const Visitor& visit) {
   Walker{root, links, visit, {}}.enter("", false);
 }
@@ -91,11 +107,16 @@ void list_objects(const fs::path& folder, const std::string& prefix, Objects& ob
   walk(folder, Links::follow,
        [&](const std::string& path, const struct stat& status, bool via_link) {
          if (skip && skip(path, status)) return false;
+         if (PendingFile::is_pending_name(path.substr(path.rfind('/') + 1))) return false;
          if (S_ISDIR(status.st_mode)) return !RunFolder::is_run(root + path);
-         if (S_ISREG(status.st_mode) &&
-             !PendingFile::is_pending_name(path.substr(path.rfind('/') + 1))) {
-           objects.push_back({prefix + path, root + path, static_cast<uint64_t>(status.st_size),
-                              (status.st_mode & S_IXUSR) != 0, via_link});
+         if (S_ISREG(status.st_mode)) {
+           objects.push_back({.key = prefix + path,
+                              .source = root + path,
+                              .size = static_cast<uint64_t>(status.st_size),
+                              .executable = (status.st_mode & S_IXUSR) != 0,
+                              .via_link = via_link,
+                              .modified = status.st_mtime});
+           require_readable(objects.back().source, status);
          }
          return false;
        });
@@ -133,6 +154,21 @@ void copy_objects(const Selection& objects, const fs::path& destination) {
   }
 }
 
+void unlock_tree(const fs::path& folder, mode_t folder_permissions) {
+  const auto unlock = [&](const fs::path& path, const struct stat& status) {
+    const mode_t needed = S_ISDIR(status.st_mode) ? folder_permissions : S_IRUSR;
+    if (!S_ISLNK(status.st_mode) && (status.st_mode & needed) != needed)
+      chmod(path.c_str(), status.st_mode | needed);
+  };
+  struct stat root {};
+  if (lstat(folder.c_str(), &root) != 0 || !S_ISDIR(root.st_mode)) return;
+  unlock(folder, root);
+  walk(folder, Links::keep, [&](const std::string& path, const struct stat& status, bool) {
+    unlock(folder / path, status);
+    return true;
+  });
+}
+
 bool remove_tree(const fs::path& path) {
   return remove_at(AT_FDCWD, path.c_str());
 }
@@ -149,6 +185,17 @@ PendingFile::PendingFile(const fs::path& path, mode_t mode) : path_(fs::absolute
 
 PendingFile::~PendingFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+bool PendingFile::copy_while(const Fd& source, const std::function<bool()>& keep_going) {
+  constexpr size_t piece = size_t{32} << 20;
+  bool is_whole = ioctl(file_.get(), FICLONE, source.get()) == 0;
+  while (keep_going()) {
+    if (is_whole) return true;
+    const auto sent = TEMP_FAILURE_RETRY(sendfile(file_.get(), source.get(), nullptr, piece));
+    is_whole = checked(sent, "write", path_.c_str()) == 0;
+  }
+  return false;
 }
 
 void PendingFile::append(const Fd& source) {

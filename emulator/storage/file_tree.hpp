@@ -10,6 +10,19 @@
 
 namespace smcluster {
 
+/// The same for every name of one file.
+struct FileId {
+  dev_t device;
+  ino_t inode;
+
+  explicit FileId(const struct stat& status) : device(status.st_dev), inode(status.st_ino) {}
+  auto operator<=>(const FileId&) const = default;
+};
+
+inline int64_t nanoseconds(const timespec& time) {
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
 /// A file that a host should receive.
 struct Object {
   std::string key;     ///< Its path below the destination.
@@ -17,6 +30,7 @@ struct Object {
   uint64_t size = 0;
   bool executable = false;
   bool via_link = false;  ///< A symbolic link leads to it.
+  std::time_t modified = 0;
 };
 using Objects = std::vector<Object>;
 using Selection = std::vector<const Object*>;
@@ -29,11 +43,13 @@ using Visitor =
     std::function<bool(const std::string& path, const struct stat& status, bool via_link)>;
 enum class Links { follow, keep };
 
+Words sorted_names_in(const fs::path& folder);
+
 /// Visits in name order. Skips what vanishes, dangling links when following, and loops.
 void walk(const fs::path& root, Links links, const Visitor& visit);
 
 /// The regular files below a folder, as an upload would find them, with `prefix` before each key.
-/// Never enters the folder of a run, or an entry that `skip` names.
+/// Never enters the folder of a run, or an entry that `skip` names. Throws for what it cannot read.
 void list_objects(
     const fs::path& folder, const std::string& prefix, Objects& objects,
     const std::function<bool(const std::string& path, const struct stat&)>& skip = {});
@@ -46,8 +62,14 @@ void copy_objects(const Selection& objects, const fs::path& destination);
 /// Makes the folders that the objects' keys need.
 void make_parents(const Selection& objects, const fs::path& destination);
 
+/// Lets the owner read every file, and gives every folder these permissions. Follows no link.
+void unlock_tree(const fs::path& folder, mode_t folder_permissions);
+
 /// Best effort, whatever permissions a script left. Follows no link. True if the path is gone.
 bool remove_tree(const fs::path& path);
+
+/// A new name, which no listing of objects shows.
+fs::path temporary_beside(const fs::path& path);
 
 /// A file under a temporary name, which becomes `path` on commit and is otherwise removed.
 class PendingFile {
@@ -58,6 +80,9 @@ class PendingFile {
   ~PendingFile();
 
   void write(std::string_view bytes) { write_all(file_.get(), bytes, path_.c_str()); }
+  /// Fills it with another file, asking before each piece and after the last. False if told to
+  /// stop.
+  bool copy_while(const Fd& source, const std::function<bool()>& keep_going);
   /// Adds the rest of another file.
   void append(const Fd& source);
   int descriptor() const { return file_.get(); }

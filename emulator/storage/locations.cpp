@@ -1,11 +1,30 @@
 #include "emulator/storage/locations.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
+#include "emulator/storage/file_tree.hpp"
+#include "emulator/storage/path_map.hpp"
 #include "launcher/support/errors.hpp"
 #include "launcher/support/text.hpp"
 
 namespace smcluster {
+
+namespace {
+
+/// For /dev/stdout, /dev/fd/3 and links to them.
+std::optional<int> descriptor_named_by(fs::path path) {
+  const fs::path own = real_path("/proc/self/fd");
+  std::error_code no_link;
+  for (int links = 0; links < 8 && !no_link; ++links) {
+    const fs::path folder = real_path(fs::absolute(path).parent_path());
+    if (folder == own) return parse_number<int>(path.filename().string());
+    path = folder / fs::read_symlink(path, no_link);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 fs::path Locations::resolve(const std::string& uri, const std::string& field) const {
   if (is_s3(uri)) {
@@ -42,12 +61,38 @@ std::string Locations::describe_missing(const std::string& uri, const std::strin
       field, uri, path, shell_quote(uri), shell_quote(path));
 }
 
+fs::path artifact_folder(const Job& job, const Locations& locations) {
+  if (job.output_uri.empty() || !locations.can_resolve(job.output_uri)) return {};
+  return locations.resolve(job.output_uri, "S3OutputPath") / job.name / "output";
+}
+
+fs::path real_path(const fs::path& path) {
+  return PathMap().resolve(fs::absolute(path)).value_or(fs::absolute(path));
+}
+
+bool is_stream(const fs::path& path) {
+  std::error_code missing;
+  return fs::is_other(path, missing) || descriptor_named_by(path).has_value();
+}
+
+void write_result(const fs::path& path, std::string_view text) {
+  // Opening it anew would give a file a second position, and fail for a socket.
+  if (const auto descriptor = descriptor_named_by(path))
+    return write_all(*descriptor, text, path.c_str());
+  if (is_stream(path)) return write_all(open_file(path, O_WRONLY).get(), text, path.c_str());
+  write_atomically(real_path(path), text);
+}
+
 bool is_inside(const fs::path& path, const fs::path& folder) {
-  std::error_code unreadable;
-  const fs::path relative =
-      fs::weakly_canonical(fs::absolute(path), unreadable)
-          .lexically_relative(fs::weakly_canonical(fs::absolute(folder), unreadable));
-  return !relative.empty() && *relative.begin() != "..";
+  if (path.empty() || folder.empty()) return false;
+  struct stat wanted {};
+  if (stat(folder.c_str(), &wanted) != 0)
+    return part_below(real_path(path), real_path(folder)).has_value();
+  for (fs::path above = real_path(path);; above = above.parent_path()) {
+    struct stat status {};
+    if (stat(above.c_str(), &status) == 0 && FileId(status) == FileId(wanted)) return true;
+    if (!above.has_relative_path()) return false;
+  }
 }
 
 }  // namespace smcluster

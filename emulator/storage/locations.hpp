@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launcher/support/files.hpp"
+#include "emulator/job/job.hpp"
 
 namespace smcluster {
 
@@ -19,7 +19,19 @@ struct Locations {
   std::string describe_missing(const std::string& uri, const std::string& field) const;
 };
 
-/// True also if they are the same. Neither need exist.
+/// S3OutputPath/JOB/output; empty if the job has none on this machine.
+fs::path artifact_folder(const Job& job, const Locations& locations);
+
+/// Follows every link, also one to a file that does not exist yet.
+fs::path real_path(const fs::path& path);
+
+/// A pipe, a device, or a name for a descriptor: something that is written to, and never replaced.
+bool is_stream(const fs::path& path);
+
+/// Writes to a stream. Replaces any other file at once, behind its links.
+void write_result(const fs::path& path, std::string_view text);
+
+/// True also if they are the same, through links and mounts. Neither need exist.
 bool is_inside(const fs::path& path, const fs::path& folder);
 
 }  // namespace smcluster

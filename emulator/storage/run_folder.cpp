@@ -16,13 +16,34 @@ bool try_lock(const Fd& file) {
   return flock(file.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
+void lock_for_run(const Fd& file, const fs::path& folder) {
+  // A run that was just killed needs a moment to tidy up.
+  if (retry(std::chrono::seconds(1), [&] { return try_lock(file); })) return;
+  throw InputError("--out " + folder.string() + " is in use by a running job; name another folder");
+}
+
 }  // namespace
 
-RunFolder::RunFolder(const fs::path& path, const std::string& token) {
+void require_writable_folder(const fs::path& folder, const std::string& field) {
+  fs::path nearest = fs::absolute(folder.has_filename() ? folder : folder.parent_path());
+  std::error_code missing;
+  while (!fs::exists(fs::symlink_status(nearest, missing))) nearest = nearest.parent_path();
+  if (fs::is_directory(nearest, missing) && access(nearest.c_str(), W_OK | X_OK) == 0) return;
+  throw InputError(field + ": " + nearest.string() +
+                   " is not a folder that you can write; choose another");
+}
+
+void RunFolder::require_usable(const fs::path& path) {
   if (is_present(path) && !is_run(path) && (!fs::is_directory(path) || !fs::is_empty(path))) {
     throw InputError("--out " + path.string() +
                      " exists and is not an earlier run; name a new or empty folder");
   }
+  require_writable_folder(path, "--out");
+  const Fd earlier(open((path / marker).c_str(), O_RDWR | O_CLOEXEC));
+  if (earlier) lock_for_run(earlier, path);
+}
+
+RunFolder::RunFolder(const fs::path& path, const std::string& token) {
   try {
     fs::create_directories(path);
     path_ = fs::canonical(path);
@@ -32,13 +53,9 @@ RunFolder::RunFolder(const fs::path& path, const std::string& token) {
     throw InputError("--out " + path.string() + ": " + error.code().message() +
                      "; name a folder that you can write");
   }
-  // A run that was just killed needs a moment to tidy up.
-  if (!retry(std::chrono::seconds(1), [&] { return try_lock(lock_); })) {
-    throw InputError("--out " + path.string() + " is in use by a running job; name another folder");
-  }
+  lock_for_run(lock_, path);
   fs::permissions(path_, fs::perms::owner_all);
-  for (const char* name : {"record.json", "logs", "hosts", "attempts", "checkpoints", "model",
-                           "output", "model.tar.gz", "output.tar.gz"}) {
+  for (const char* name : replaced_names) {
     if (!remove_tree(path_ / name))
       throw_errno("remove the earlier run's " + (path_ / name).string());
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "launcher/support/files.hpp"
 
 namespace smcluster {
@@ -9,9 +11,17 @@ inline constexpr const char* default_runs_folder = "smcluster-runs";
 /// The folder that a run leaves behind, locked while the run lasts.
 class RunFolder {
  public:
-  /// Makes the folder, or removes an earlier run from it. Throws InputError if it holds anything
-  /// else or is in use. `token` tells this run from later ones.
+  /// Makes a usable folder, or removes an earlier run from it. `token` tells this run from later
+  /// ones.
   RunFolder(const fs::path& path, const std::string& token);
+
+  /// Throws InputError if the folder holds anything but a run, is in use, or cannot be written.
+  static void require_usable(const fs::path& path);
+
+  /// What a run removes from its folder.
+  static constexpr std::array replaced_names{"record.json", "logs",         "hosts",
+                                             "attempts",    "checkpoints",  "model",
+                                             "output",      "model.tar.gz", "output.tar.gz"};
 
   static bool is_run(const fs::path& path);
   /// The lock of a run that has died, unless another run has taken the folder since.
@@ -23,5 +33,8 @@ class RunFolder {
   fs::path path_;
   Fd lock_;
 };
+
+/// Throws InputError, naming `field`, unless the folder can be written, or be made.
+void require_writable_folder(const fs::path& folder, const std::string& field);
 
 }  // namespace smcluster

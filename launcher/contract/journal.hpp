@@ -14,9 +14,10 @@ struct Event {
 };
 
 namespace event {
-inline constexpr const char* dns = "dns";          ///< details: passed, bypassed or failed
-inline constexpr const char* runner = "runner";    ///< details: kind
-inline constexpr const char* finding = "finding";  ///< details: id, severity, message
+inline constexpr const char* dns = "dns";                ///< details: passed, bypassed or failed
+inline constexpr const char* runner = "runner";          ///< details: kind
+inline constexpr const char* runner_end = "runner-end";  ///< details: exit code
+inline constexpr const char* finding = "finding";        ///< details: id, severity, message
 }  // namespace event
 
 std::string encode(const Event& event);

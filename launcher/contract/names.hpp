@@ -53,8 +53,16 @@ inline constexpr const char* neurons = "SMCLUSTER_NUM_NEURONS";
 inline constexpr const char* dry_run = "SMCLUSTER_DRY_RUN";
 inline constexpr const char* journal = "SMCLUSTER_JOURNAL";
 inline constexpr const char* install_cache = "SMCLUSTER_INSTALL_CACHE";
-inline constexpr const char* python_layer = "SMCLUSTER_PYTHON_LAYER";
+inline constexpr const char* python_layers = "SMCLUSTER_PYTHON_LAYERS";
 }  // namespace variable
+
+/// The parts of the folder that variable::install_cache names.
+namespace install_cache {
+inline constexpr const char* layer = "layer";  ///< The prefix that pip installed into.
+inline constexpr const char* code = "code";    ///< What pip wrote below /opt/ml/code.
+inline constexpr const char* lock = "lock";
+inline constexpr const char* complete = "complete";
+}  // namespace install_cache
 
 inline constexpr const char* pytorch_module = "sagemaker_pytorch_container.training:main";
 inline constexpr const char* tensorflow_module = "sagemaker_tensorflow_container.training:main";

@@ -13,14 +13,19 @@ constexpr std::string_view gloo_abort =
     "terminate called after throwing an instance of 'gloo::EnforceNotMet'";
 constexpr std::string_view traceback_start = "Traceback (most recent call last):";
 
-/// Removes mpirun's "[1,0]<stderr>:" and PyTorch's "[rank0]: ".
-std::string_view without_tags(std::string_view line) {
-  const size_t stream = line.find("]<stderr>:");
-  if (line.starts_with("[") && stream != std::string_view::npos) line.remove_prefix(stream + 10);
+/// Removes mpirun's "[1,0]<stderr>:", which starts each piece that it read, and PyTorch's "[rank0]:
+/// ".
+std::string without_tags(std::string_view tagged) {
+  constexpr std::string_view stream = "]<stderr>:";
+  std::string line;
+  for (size_t end = tagged.find(stream); end != std::string_view::npos; end = tagged.find(stream)) {
+    line += tagged.substr(0, std::min(tagged.rfind('[', end), end));
+    tagged.remove_prefix(end + stream.size());
+  }
+  line += tagged;
   const size_t rank = line.find("]: ");
-  if (trim(line).starts_with("[rank") && rank != std::string_view::npos)
-    line.remove_prefix(rank + 3);
-  return line;
+  return trim(line).starts_with("[rank") && rank != std::string::npos ? line.substr(rank + 3)
+                                                                      : line;
 }
 
 bool is_exception_line(std::string_view line) {
@@ -51,7 +56,7 @@ std::string ErrorCapture::explanation(size_t limit) const {
   Words traceback;
   Words best;
   for (const auto& tagged : split(recent_, "\r\n")) {
-    const std::string_view line = without_tags(tagged);
+    const std::string line = without_tags(tagged);
     if (trim(line) == traceback_start) traceback.clear();
     if (trim(line) != traceback_start && traceback.empty()) {
       if (!has_text(line, "torch/distributed/")) plain.emplace_back(line);

@@ -42,6 +42,7 @@ Outcome run_runner(const LaunchPlan& plan) {
 
 void judge(const LaunchPlan& plan, const Outcome& outcome, const Reporter& reporter) {
   if (outcome.exit_code == 0) return;
+  reporter.report(Event{event::runner_end, {std::to_string(outcome.exit_code)}});
   // A failed torchrun always fails the job; AWS would forgive it in both of these cases.
   const bool torchrun = plan.runner == RunnerKind::torchrun;
   const bool gloo_abort = plan.framework == Framework::pytorch && outcome.errors.saw_gloo_abort();

@@ -1,6 +1,7 @@
 """Runs many unruly jobs at once, kills some at random moments, and checks what is left."""
 
 import argparse
+import contextlib
 import json
 import os
 import random
@@ -26,9 +27,33 @@ SCRIPTS = {
     "endless-line": "while printf %01000d 0; do :; done",
     "wrecks-input": "cd /opt/ml/input/data/c; echo x >> large; rm small; mkdir -m 0 locked",
     "fills-disk": "head -c 40000000 /dev/zero > /opt/ml/model/large",
+    # Every version that is ever whole ends in END, and the removal races with other hosts' saves.
+    "checkpoints": "cd /opt/ml/checkpoints; for i in 1 2 3 4 5 6; do rm -f old;"
+    " { echo start; sleep 0.1; echo END; } > last; done; mkdir -m 0 locked",
+    "leaks": "env; cat .env.local; env > copy; env > /opt/ml/output/failure; sleep 0.1",
+    "links-model": "cd /opt/ml; mkdir best; echo w > best/m; rmdir model; ln -s $PWD/best model",
+    "wrecks-tmp": 'test "$(uname -n)" = "$(cat /proc/sys/kernel/hostname)" || exit 0;'
+    ' rm -rf "$LC_SOAK/in" || true',
 }
+SECRETS = {"PIP_INDEX_URL": "https://user:SOAK-SECRET-1@index.invalid"}
+OVERLAPS = ("--checkpoints={}/in", "--junit={}/in/src/quiet.sh", "--output-path={}/in/data")
+# A mount below /tmp, under an id that has no account.
+ODD_MACHINE = (
+    *("unshare", "-Um", "--map-user=23456", "--map-group=23456", "--keep-caps", "sh", "-c"),
+    'mount -t tmpfs t "$LC_SOAK/mount" && exec setpriv --ambient-caps=-all "$@"',
+    "-",
+)
 ENDLESS = ("ignores-signals", "endless-line")
 SIGNALS = (None, signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
+
+
+def wait_for(process: subprocess.Popen[bytes]) -> int:
+    """Unlike a shell, this may send SIGCONT before the stop has taken hold, so it repeats it."""
+    for _ in range(240):
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return process.wait(timeout=0.5)
+        process.send_signal(signal.SIGCONT)
+    raise TimeoutError(process.args)
 
 
 def run_job(folder: Path, small_disk: Path, seed: int) -> str:
@@ -49,28 +74,47 @@ def run_job(folder: Path, small_disk: Path, seed: int) -> str:
     ]
     words += ["--hosts", rng.randint(1, 4), "--isolation", rng.choice(KINDS), "--grace", "50ms"]
     words += ["--timeout", "300ms" if name in ENDLESS else "60s"]
+    words += ["--env", "HF_KEY=SOAK-SECRET-2", "--output-path", folder / "artifacts"]
+    store = folder / "stores" / str(seed)
+    if name == "checkpoints":
+        store.mkdir(parents=True)
+        for file in ("last", "old"):
+            (store / file).write_text("END\n")
+        words += ["--checkpoints", store]
+    overlaps = rng.random() < 0.05
+    if overlaps:
+        words.append(rng.choice(OVERLAPS).format(folder))
     few_files = rng.random() < 0.1
     if few_files:
         words = ["prlimit", f"--nofile={rng.randint(8, 80)}", *words]
+    if rng.random() < 0.15:
+        words = [*ODD_MACHINE, *words]
     process = subprocess.Popen(
         [str(word) for word in words],
         stdout=subprocess.DEVNULL if reader == "reads" else subprocess.PIPE,
         stderr=subprocess.PIPE,
-        env={"PATH": "/usr/bin:/bin", "TMPDIR": f"{folder}/tmp", "LC_SOAK": str(folder)},
+        env={"PATH": "/usr/bin:/bin", "TMPDIR": f"{folder}/t mp", "LC_SOAK": str(folder)} | SECRETS,
         start_new_session=True,
     )
     with process:
         if process.stdout and reader == "closes":
             process.stdout.close()
+        if rng.random() < 0.2:
+            for pause_or_resume in (signal.SIGTSTP, signal.SIGCONT):
+                time.sleep(rng.random() * 0.1)
+                process.send_signal(pause_or_resume)
         if sent:
             time.sleep(rng.random() ** 2 * 0.4)
-            rng.choice([os.kill, os.killpg])(process.pid, sent)
+            send = rng.choice([os.kill, os.killpg])
+            if process.returncode is None:
+                send(process.pid, sent)
         try:
-            code = process.wait(timeout=120)
+            code = wait_for(process)
         finally:
             process.kill()
         errors = process.stderr.read() if process.stderr else b""
     allowed = {1} if name in ("fails", *ENDLESS) else {0}
+    allowed = {2} if overlaps else allowed
     allowed |= {1, 3} if name == "fills-disk" or few_files else set()
     allowed |= {128 + sent, -sent} if sent else set()
     assert code in allowed, (
@@ -84,7 +128,7 @@ def run_job(folder: Path, small_disk: Path, seed: int) -> str:
 
 
 def leftovers(folder: Path, small_disk: Path) -> list[str]:
-    found = [str(path) for path in (folder / "tmp").iterdir()]
+    found = [str(path) for path in (folder / "t mp").iterdir()]
     found += [
         str(path)
         for root in (folder / "runs", small_disk)
@@ -109,12 +153,15 @@ def state_of_machine(folder: Path) -> object:
 
 def soak(folder: Path, jobs: int, seed: int) -> None:
     small_disk = Path(os.environ["SMCLUSTER_SMALL_DISK"])
-    for each in ("in/src", "in/data", "tmp"):
+    for each in ("in/src", "in/data", "t mp", "mount", "artifacts/saves/output"):
         (folder / each).mkdir(parents=True)
     for name, text in SCRIPTS.items():
         (folder / f"in/src/{name}.sh").write_text(text)
     (folder / "in/data/small").write_text("small")
     (folder / "in/data/large").write_bytes(random.Random(seed).randbytes(1_000_000))
+    (folder / "in/src/.env.local").write_text("DB_PASSWORD=SOAK-SECRET-3")
+    downloaded = folder / "artifacts/saves/output/model.tar.gz"
+    downloaded.write_text("from AWS")
     before = state_of_machine(folder)
 
     with ThreadPoolExecutor(8) as pool:
@@ -132,6 +179,11 @@ def soak(folder: Path, jobs: int, seed: int) -> None:
         for path in root.glob("*/record.json")
     ]
     assert state_of_machine(folder) == before, "the inputs or the mounts changed"
+    assert downloaded.read_text() == "from AWS"
+    for store in folder.glob("stores/*"):
+        assert (store / "last").read_text().endswith("END\n"), f"{store} has half a checkpoint"
+    leaks = subprocess.run(["grep", "-rsl", "SOAK-SECRET", folder / "runs"], capture_output=True)
+    assert not leaks.stdout, leaks.stdout
     print(f"{jobs} jobs ended as {dict(sorted(endings.items()))}")
     print(f"{len(records)} whole records, and nothing left behind")
 
@@ -143,5 +195,5 @@ if __name__ == "__main__":
     options = parser.parse_args(sys.argv[1:])
     # In the background SIGINT is ignored, which jobs would inherit for their first moments.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    with tempfile.TemporaryDirectory() as temporary:
+    with tempfile.TemporaryDirectory(dir="/tmp") as temporary:
         soak(Path(temporary), options.jobs, options.seed)

@@ -16,7 +16,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "fixtures"
 PROGRAM = Path(os.environ.get("SMCLUSTER", ROOT / "build/bin/smcluster"))
-PATIENCE = 180
+PATIENCE = int(os.environ.get("SMCLUSTER_TEST_PATIENCE", 180))
 
 PRELUDE = """\
 import json, os, signal, socket, subprocess, sys, time

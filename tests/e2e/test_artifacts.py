@@ -129,3 +129,17 @@ def test_write_protection_holds(cluster):
     assert "CheckpointConfig" in cluster.refusal(script, "--checkpoints", protected / "a")
     assert "Permission denied" in cluster.run(script, "--checkpoints", "saved", code=3).stderr
     assert (protected / "a").read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("target", "packed"),
+    [("/opt/ml/best", True), ("best", True), ("$(mktemp -d)/best", True), ("$HOME/best", False)],
+)
+def test_a_link_in_place_of_the_model_folder_is_packed_or_reported(cluster, target, packed):
+    script = cluster.script(
+        f"cd /opt/ml; to={target}; mkdir $to; echo w > $to/m.pt; rmdir model; ln -s $to model",
+        "train.sh",
+    )
+    result = cluster.run(script)
+    assert result.warnings == ([] if packed else ["no-model"])
+    assert result.archive("model") == {"m.pt": b"w\n"} if packed else not result.record["model"]

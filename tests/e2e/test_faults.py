@@ -99,3 +99,24 @@ def test_a_seed_repeats_its_order(cluster):
         return result.hosts["algo-1"]["resource_config"]["instance_groups"][0]["hosts"]
 
     assert order(1) == order(1) != order(2)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--hosts", 2, "--fault", "late-start=0s"],
+        ["--fault", "late-start=10ms"],
+        ["--hosts", 2, "--studio", "--fault", "late-dns=1h"],
+        pytest.param(["--hosts", 2, "--fault", "cut"], marks=pytest.mark.namespaces),
+    ],
+)
+def test_a_fault_that_changed_nothing_has_not_fired(cluster, flags):
+    (finding,) = cluster.run(cluster.script(), *flags).findings("fault-not-fired")
+    assert "changed nothing" in finding["message"]
+
+
+def test_a_host_that_never_started_has_no_start_time(cluster):
+    faults = ["--fault", "late-start:algo-2=1h", "--fault", "kill:algo-2@log:up"]
+    script = cluster.script("print('up'); signal.pause()")
+    host = cluster.run(script, "--hosts", 2, *faults, code=1).hosts["algo-2"]
+    assert (host["start_time"], host["end_time"], host["exit_code"]) == (None, None, 137)

@@ -213,3 +213,19 @@ def test_a_torch_script_that_assumes_the_master(frameworks):
     assert frameworks.run(script, *flags).warnings == []
     shuffled = frameworks.run(script, *flags, "--host-order", "2,1", code=1)
     assert shuffled.warnings == ["assumed-master", "file-on-other-host"]
+
+
+@pytest.mark.parametrize(
+    ("hosts", "steps", "warnings"),
+    [
+        (1, ["RANK=0 WORLD_SIZE=1 MASTER_ADDR=a", "RANK=0 WORLD_SIZE=1 MASTER_ADDR=b"], []),
+        (2, ["RANK=0 WORLD_SIZE=1", "RANK=$n WORLD_SIZE=2", "RANK=0 WORLD_SIZE=1"], []),
+        (2, [f"RANK=$n WORLD_SIZE=2 MASTER_ADDR=a MASTER_PORT={port}" for port in (1, 2)], []),
+        (2, ["RANK=0 WORLD_SIZE=1"] * 2, ["rendezvous-mismatch"]),
+    ],
+)
+def test_ranks_started_in_turn_are_not_compared(cluster, hosts, steps, warnings):
+    cluster.script()
+    lines = "".join(f"{step} python3 train.py\n" for step in steps)
+    wrapper = cluster.script(f"n=${{HOSTNAME#algo-}}\n{lines}", "launch.sh")
+    assert cluster.run(wrapper, "--hosts", hosts).warnings == warnings

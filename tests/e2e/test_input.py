@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import tarfile
 
 import pytest
@@ -261,3 +262,48 @@ def test_secrets_leave_no_trace_by_other_ways(cluster):
         path for path in result.out.rglob("*") if path.is_file() and "-secret" in path.read_text()
     ]
     assert (list(result.hosts), result.warnings) == (["algo-1"], ["argument-changed"])
+
+
+def test_an_empty_value_is_refused_for_every_option(cluster):
+    script = cluster.script()
+    options = re.findall(r"^  (--[a-z-]+) [A-Z\d]", cluster.command("run", "--help").stdout, re.M)
+    assert len(options) > 25
+    for option in options:
+        for flags in ([option, ""], [f"{option}="]):
+            assert f"{option} is empty" in cluster.refusal(script, *flags, "--strict")
+    assert "--out is empty" in cluster.command("serve", "--out", "", "--", "true", code=2).stderr
+
+
+def test_code_below_a_folder_of_data_is_kept(cluster):
+    script = cluster.script("import data.loaders.csv, out.tools.fix; report(os.listdir('data'))")
+    for name in ("data/loaders/csv.py", "data/a.csv", "out/tools/fix.py"):
+        cluster.write(f"src/{name}")
+    (script.parent / "gone.py").symlink_to("nowhere")
+    result = cluster.run(script, "--channel", "d=src/data", "--output-path", "src/out")
+    assert result.reports == {"algo-1": ["loaders"]}
+    assert "leaves out the data in data (channel d), gone.py (a broken link)" in result.stdout
+
+
+def test_a_module_as_entry_point_brings_its_folder(cluster):
+    cluster.script("report(1)", "tool/main.py")
+    job = {"AlgorithmSpecification": {"ContainerEntrypoint": ["python3", "-m", "tool.main"]}}
+    assert cluster.run(cluster.write("src/job.json", json.dumps(job))).reports == {"algo-1": 1}
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--out", "src"], "not an earlier run"),
+        (["--out", "locked/run"], "not a folder that you can write"),
+        (["--junit", "locked/j.xml"], "not a folder that you can write"),
+        (["--isolation", "loopback", "--fault", "cut"], "cannot take a host off"),
+        (["--channel", "d=secret"], "make it readable"),
+        (["--checkpoints", "secret"], "make it readable"),
+    ],
+)
+def test_check_refuses_all_that_a_run_refuses(cluster, flags, cause):
+    cluster.write("locked/f").parent.chmod(0o555)
+    cluster.write("secret/f").chmod(0)
+    for check in ([], ["--check"]):
+        assert cause in cluster.refusal(cluster.script(), *flags, *check)
+    assert not cluster.run(cluster.script(), "--check").out.exists()

@@ -7,6 +7,7 @@
 #include "emulator/job/request.hpp"
 #include "emulator/job/sdk_rules.hpp"
 #include "emulator/record/observation.hpp"
+#include "emulator/record/secret_names.hpp"
 #include "emulator/record/secrets.hpp"
 #include "launcher/run/error_capture.hpp"
 

@@ -45,7 +45,7 @@ class LoopbackIsolation final : public Isolation {
     // Orphans come to the init instead of escaping, even those that started a new session.
     checked(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt a host's orphans");
     fs::create_directory(view.private_folder / "tmp");
-    redirect_raw_renames(view.opt_ml);
+    redirect_raw_renames(view.redirected);
     for (const auto& channel : view.channels) {
       if (channel.is_shared_folder) {
         fs::remove(channel.destination);
@@ -76,6 +76,7 @@ class LoopbackIsolation final : public Isolation {
   void hosts_ready(const std::vector<pid_t>& /*inits*/) override {}
   void add_name(size_t /*host*/, const std::string& /*name*/) override {}
   void close_network() override {}
+  uint64_t packets_of(size_t /*host*/) override { return 0; }
   void set_connected(size_t /*host*/, bool /*connected*/) override {
     throw std::logic_error("loopback isolation cannot cut a host off");
   }

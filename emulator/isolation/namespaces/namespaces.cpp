@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include "emulator/isolation/loopback/raw_renames.hpp"
 #include "emulator/isolation/namespaces/mounts.hpp"
 #include "emulator/isolation/namespaces/router.hpp"
 #include "emulator/preload/shared_state.hpp"
@@ -49,6 +50,7 @@ class NamespaceIsolation final : public Isolation {
     router_->join_as_host(view.index);
     set_override_of_permissions(true);
     build_host_mounts(view, folder_);
+    if (!view.redirected.folders().empty()) redirect_raw_renames(view.redirected);
   }
 
   /// The kernel does it when a PID namespace's first process exits.
@@ -71,6 +73,8 @@ class NamespaceIsolation final : public Isolation {
   void set_connected(size_t host, bool connected) override {
     router_->set_connected(host, connected);
   }
+
+  uint64_t packets_of(size_t host) override { return router_->packets_of(host); }
 
   void close_network() override {
     router_.reset();

@@ -70,11 +70,29 @@ void Netlink::add_veth(const LinkEnd& near, const LinkEnd& peer, int peer_namesp
   send("create a veth pair");
 }
 
-void Netlink::set_up(int link, bool up) {
-  start(
-      RTM_NEWLINK, 0,
-      ifinfomsg{.ifi_index = link, .ifi_flags = up ? unsigned{IFF_UP} : 0U, .ifi_change = IFF_UP});
-  send("switch a network interface");
+void Netlink::set_up(int link) {
+  start(RTM_NEWLINK, 0, ifinfomsg{.ifi_index = link, .ifi_flags = IFF_UP, .ifi_change = IFF_UP});
+  send("switch a network interface on");
+}
+
+void Netlink::set_mac(int link, const MacAddress& mac) {
+  mnl_attr_put(start(RTM_NEWLINK, 0, ifinfomsg{.ifi_index = link}), IFLA_ADDRESS, mac.size(),
+               mac.data());
+  send("change a hardware address");
+}
+
+uint64_t Netlink::packets_of(int link) {
+  const if_stats_msg request{.ifindex = static_cast<uint32_t>(link),
+                             .filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64)};
+  // The answer stands in for the acknowledgement, and its one attribute is what was asked for.
+  nlmsghdr* message = start(RTM_GETSTATS, 0, request);
+  message->nlmsg_flags = NLM_F_REQUEST;
+  send("count a link's packets");
+  const auto* answer =
+      static_cast<const nlattr*>(mnl_nlmsg_get_payload_offset(message, sizeof request));
+  rtnl_link_stats64 counts{};
+  std::memcpy(&counts, mnl_attr_get_payload(answer), sizeof counts);
+  return counts.rx_packets + counts.tx_packets;
 }
 
 void Netlink::add_address(int link, uint32_t address, uint8_t prefix) {

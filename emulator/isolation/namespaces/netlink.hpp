@@ -35,7 +35,11 @@ class Netlink {
 
   /// The peer goes to the namespace `peer_namespace`, or stays here if that is -1.
   void add_veth(const LinkEnd& near, const LinkEnd& peer, int peer_namespace);
-  void set_up(int link, bool up);
+  void set_up(int link);
+  /// Also forgets the link's neighbours.
+  void set_mac(int link, const MacAddress& mac);
+  /// Sent and received.
+  uint64_t packets_of(int link);
   /// Adds no route for the prefix.
   void add_address(int link, uint32_t address, uint8_t prefix);
   void add_permanent_neighbour(int link, uint32_t address, const MacAddress& mac);

@@ -24,6 +24,7 @@ constexpr uint32_t host_network = Router::first_host_address - 1;
 constexpr MacAddress router_mac{2, 0, 0, 0, 0, 1};
 /// Not that of the relay's end of the link, so that the kernel leaves those frames alone.
 constexpr MacAddress relay_mac{2, 0, 0, 0, 0, 2};
+constexpr MacAddress nobodys_mac{2, 0, 0, 0, 0, 3};
 constexpr int loopback_link = 1;
 constexpr int eth0_link = 2;
 constexpr int outside_link = 3;
@@ -54,7 +55,7 @@ void enter_new_network() {
 }
 
 void connect_host(Netlink& router, size_t host) {
-  router.set_up(link_to(host), true);
+  router.set_up(link_to(host));
   router.add_permanent_neighbour(link_to(host), address_of(host), mac_of(host));
   router.add_route({address_of(host), 32, link_to(host)});
 }
@@ -96,12 +97,12 @@ void Router::build() {
   namespace_ = open_file("/proc/thread-self/ns/net", O_RDONLY);
   write_file("/proc/sys/net/ipv4/ip_forward", "1");
   Netlink& netlink = netlink_.emplace();
-  netlink.set_up(loopback_link, true);  // Without any local address, the kernel accepts no gateway.
-  // Traffic for a host that is cut off must not leak to the machine's real network.
+  netlink.set_up(loopback_link);  // Without any local address, the kernel accepts no gateway.
+  // Traffic for an address that no host has must not leak to the machine's real network.
   netlink.add_route({host_network, host_prefix});
   if (isolated_) return;
   netlink.add_veth({"outside", outside_link, router_mac}, {"relay", relay_link, router_mac}, -1);
-  netlink.set_up(relay_link, true);
+  netlink.set_up(relay_link);
   netlink.add_route({0, 0, outside_link, gateway_address});
   // The kernel then holds the first packet for the outside, and asks us who the gateway is.
   write_file("/proc/sys/net/ipv4/neigh/outside/app_solicit", "3");
@@ -113,7 +114,7 @@ void Router::join_as_host(size_t host) const {
   enter_new_network();
   write_file("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
   Netlink own;
-  own.set_up(loopback_link, true);
+  own.set_up(loopback_link);
   own.add_veth({"eth0", eth0_link, mac_of(host)},
                {"host" + std::to_string(host), link_to(host), router_mac}, namespace_.get());
   connect_host(router, host);
@@ -124,7 +125,16 @@ void Router::join_as_host(size_t host) const {
 }
 
 void Router::set_connected(size_t host, bool connected) {
-  connected ? connect_host(netlink_.value(), host) : netlink_.value().set_up(link_to(host), false);
+  // Each end drops frames for another hardware address, and unlike a link that is down, counts
+  // them.
+  Netlink& netlink = netlink_.value();
+  netlink.set_mac(link_to(host), connected ? router_mac : nobodys_mac);
+  netlink.add_permanent_neighbour(link_to(host), address_of(host),
+                                  connected ? mac_of(host) : relay_mac);
+}
+
+uint64_t Router::packets_of(size_t host) {
+  return netlink_.value().packets_of(link_to(host));
 }
 
 void Router::serve_outside() {

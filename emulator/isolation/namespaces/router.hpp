@@ -28,7 +28,9 @@ class Router {
   int namespace_descriptor() const { return namespace_.get(); }
   /// Moves the caller into a new network namespace whose eth0 leads here.
   void join_as_host(size_t host) const;
+  /// A host that is cut off loses its packets in silence, as in a partition.
   void set_connected(size_t host, bool connected);
+  uint64_t packets_of(size_t host);
   /// From now on, relays traffic for anywhere else through the machine's own sockets.
   void serve_outside();
 

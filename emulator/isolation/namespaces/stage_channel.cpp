@@ -2,8 +2,6 @@
 // place through an overlay, with whiteouts over what the host must not see.
 
 #include <fcntl.h>
-#include <sys/mount.h>
-#include <sys/statvfs.h>
 
 #include <set>
 #include <unordered_set>
@@ -25,10 +23,11 @@ constexpr uint64_t memory_limit = 1 << 30;
 class Whiteouts {
  public:
   /// Links to one whiteout are cheaper than new ones, until the file system's limit on links.
-  void add(const fs::path& path) {
-    if (!model_.empty() && link(model_.c_str(), path.c_str()) == 0) return;
-    checked(mknod(path.c_str(), S_IFCHR, 0), "hide", path.c_str());
+  /// False on a file system that has none, and so cannot be an upper layer.
+  [[nodiscard]] bool add(const fs::path& path) {
+    if (!model_.empty() && link(model_.c_str(), path.c_str()) == 0) return true;
     model_ = path;
+    return mknod(path.c_str(), S_IFCHR, 0) == 0;
   }
 
  private:
@@ -40,7 +39,8 @@ bool lies_in_place(const Object& object, const std::string& base) {
          object.source.starts_with(base) && object.source.ends_with(object.key);
 }
 
-bool show_in_place(const Staging& channel, const fs::path& upper) {
+bool show_in_place(const Staging& channel, const fs::path& work_folder) {
+  const fs::path upper = work_folder / "upper";
   const std::string base = channel.base / "";
   std::unordered_set<std::string_view> shown;
   std::set<std::string_view> folders{""};
@@ -63,10 +63,12 @@ bool show_in_place(const Staging& channel, const fs::path& upper) {
     // A folder of the host's own takes new files, whoever owns the original.
     fs::create_directories(upper / folder);
     for (const auto& name : names_in(channel.base / folder)) {
-      if (!shown.contains(std::string(folder) + name)) whiteouts.add(upper / folder / name);
+      if (shown.contains(std::string(folder) + name)) continue;
+      if (!whiteouts.add(upper / folder / name)) return false;
     }
   }
-  if (!try_overlay(channel.base, upper, channel.destination)) return false;
+  const Overlay layers{.lower = channel.base, .upper = upper, .work = work_folder / "work"};
+  if (!try_overlay(layers, channel.destination)) return false;
   copy_objects(elsewhere, channel.destination);
   return true;
 }
@@ -75,13 +77,13 @@ bool show_in_place(const Staging& channel, const fs::path& upper) {
 bool show_from_memory(const Staging& channel, const fs::path& work_folder) {
   const fs::path copy = work_folder / "memory";
   fs::create_directories(copy);
-  fs::create_directory(work_folder / "upper");
   mount_tmpfs(copy, "mode=755");
   copy_objects(channel.objects, copy);
-  return try_overlay(copy, work_folder / "upper", channel.destination);
+  return try_overlay({.lower = copy, .upper = work_folder / "upper", .work = work_folder / "work"},
+                     channel.destination);
 }
 
-bool show_cheaply(const Staging& channel, const fs::path& work_folder) {
+bool show_cheaply(const Staging& channel, const fs::path& work_folder, const MountTable& machine) {
   const uint64_t bytes = total_size(channel.objects);
   const uint64_t count = channel.objects.size();
   if (bytes + count * cost_of_file_on_disk < cost_of_overlay) return false;
@@ -90,26 +92,18 @@ bool show_cheaply(const Staging& channel, const fs::path& work_folder) {
       in_memory * channel.host_count < memory_limit) {
     return show_from_memory(channel, work_folder);
   }
-  return fs::is_directory(channel.base) && show_in_place(channel, work_folder / "upper");
-}
-
-void make_read_only(const fs::path& folder) {
-  bind_mount(folder, folder);
-  // Flags inherited from the machine are locked, and a remount must repeat them.
-  struct statvfs status {};
-  checked(statvfs(folder.c_str(), &status), "examine", folder.c_str());
-  const unsigned long locked = status.f_flag & (ST_NOSUID | ST_NODEV | ST_NOEXEC);
-  checked(
-      mount(nullptr, folder.c_str(), nullptr, MS_REMOUNT | MS_BIND | MS_RDONLY | locked, nullptr),
-      "make read-only", folder.c_str());
+  if (!fs::is_directory(channel.base) || machine.has_mounts_below(fs::canonical(channel.base)))
+    return false;
+  return show_in_place(channel, work_folder);
 }
 
 }  // namespace
 
-void stage_channel(const Staging& channel, const fs::path& work_folder) {
+void stage_channel(const Staging& channel, const fs::path& work_folder, const MountTable& machine) {
   if (channel.is_shared_folder) return bind_mount(channel.base, channel.destination);
-  if (!show_cheaply(channel, work_folder)) copy_objects(channel.objects, channel.destination);
-  if (channel.read_only) make_read_only(channel.destination);
+  const bool shown = show_cheaply(channel, work_folder, machine);
+  if (!shown) copy_objects(channel.objects, channel.destination);
+  if (channel.read_only) bind_read_only(channel.destination, channel.destination);
 }
 
 }  // namespace smcluster

@@ -33,5 +33,11 @@ TEST(ErrorCapture, FindsTheGlooAbortAcrossPieces) {
   EXPECT_TRUE(capture.saw_gloo_abort());
 }
 
+TEST(ErrorCapture, MpirunsTagsMayFallInsideALine) {
+  ErrorCapture capture;
+  capture.add("[1,1]<stderr>:KeyError[1,1]<stderr>:: [1,1]<stderr>:[0]\n");
+  EXPECT_EQ(capture.explanation(100), "KeyError: [0]");
+}
+
 }  // namespace
 }  // namespace smcluster

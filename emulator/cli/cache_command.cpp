@@ -1,0 +1,55 @@
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include "emulator/cli/commands.hpp"
+#include "emulator/storage/cache.hpp"
+
+namespace smcluster {
+namespace {
+
+constexpr size_t max_packages_shown = 6;
+
+std::string size_text(uint64_t bytes) {
+  const double megabytes = static_cast<double>(bytes) / (1 << 20);
+  return megabytes < 1024 ? fmt::format("{:.1f} MB", megabytes)
+                          : fmt::format("{:.1f} GB", megabytes / 1024);
+}
+
+std::string summary_of(const std::vector<CacheEntry>& entries) {
+  uint64_t bytes = 0;
+  for (const auto& entry : entries) bytes += entry.bytes;
+  return fmt::format("{} {}, {}", entries.size(), entries.size() == 1 ? "entry" : "entries",
+                     size_text(bytes));
+}
+
+std::string contents_of(const CacheEntry& entry) {
+  if (!entry.is_complete) return "unfinished";
+  Words names = entry.packages;
+  if (names.empty()) return "nothing that the environment lacks";
+  if (names.size() <= max_packages_shown) return join(names, ", ");
+  names.resize(max_packages_shown);
+  return fmt::format("{} and {} more", join(names, ", "), entry.packages.size() - names.size());
+}
+
+}  // namespace
+
+int cache_command(bool clear) {
+  const Cache cache(process_environment());
+  if (cache.folder().empty()) {
+    print("There is no cache, since neither HOME nor XDG_CACHE_HOME is set.\n");
+    return exit_ok;
+  }
+  if (clear) print("Removed " + summary_of(cache.trim_to(0)) + "\n");
+  const std::vector<CacheEntry> entries = cache.entries();
+  if (clear && !entries.empty()) print("Running jobs hold the rest:\n");
+  for (const auto& entry : entries) {
+    std::tm local{};
+    print(fmt::format("dependencies  {:>9}  {:%Y-%m-%d %H:%M}  {}\n", size_text(entry.bytes),
+                      *localtime_r(&entry.last_used, &local), contents_of(entry)));
+  }
+  print(fmt::format("{} of at most {}, in {}\n", summary_of(entries), size_text(cache.limit()),
+                    cache.folder().string()));
+  return exit_ok;
+}
+
+}  // namespace smcluster

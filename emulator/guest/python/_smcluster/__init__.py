@@ -1,0 +1,1 @@
+"""What smcluster does inside the hosts' Python processes."""
