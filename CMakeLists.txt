@@ -5,6 +5,9 @@ project(smcluster VERSION 0.1.0 LANGUAGES CXX
 option(SMCLUSTER_TESTS "Build the tests and the benchmark's helpers" OFF)
 option(SMCLUSTER_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(SMCLUSTER_WERROR "Treat warnings as errors" OFF)
+# Most of a file's time goes to the libraries' headers, so each folder is compiled as one.
+option(CMAKE_UNITY_BUILD "Compile each target's files together" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

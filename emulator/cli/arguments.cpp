@@ -2,8 +2,8 @@
 
 #include "emulator/cli/commands.hpp"
 #include "emulator/cluster/faults.hpp"
-#include "emulator/job/spelling.hpp"
-#include "emulator/record/junit.hpp"
+#include "emulator/common/spelling.hpp"
+#include "emulator/report/junit.hpp"
 #include "emulator/storage/locations.hpp"
 
 namespace smcluster {

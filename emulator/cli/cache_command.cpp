@@ -1,4 +1,3 @@
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include "emulator/cli/commands.hpp"
@@ -43,9 +42,9 @@ int cache_command(bool clear) {
   const std::vector<CacheEntry> entries = cache.entries();
   if (clear && !entries.empty()) print("Running jobs hold the rest:\n");
   for (const auto& entry : entries) {
-    std::tm local{};
-    print(fmt::format("dependencies  {:>9}  {:%Y-%m-%d %H:%M}  {}\n", size_text(entry.bytes),
-                      *localtime_r(&entry.last_used, &local), contents_of(entry)));
+    print(fmt::format("dependencies  {:>9}  {}  {}\n", size_text(entry.bytes),
+                      local_time_text(Clock::from_time_t(entry.last_used), "%Y-%m-%d %H:%M"),
+                      contents_of(entry)));
   }
   print(fmt::format("{} of at most {}, in {}\n", summary_of(entries), size_text(cache.limit()),
                     cache.folder().string()));

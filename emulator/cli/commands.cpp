@@ -2,24 +2,29 @@
 
 #include <fmt/format.h>
 
+#include <fcntl.h>
 #include "emulator/cluster/run.hpp"
-#include "emulator/record/diff.hpp"
-#include "emulator/record/record.hpp"
-#include "emulator/record/report.hpp"
+#include "emulator/report/diff.hpp"
+
+#include "emulator/common/json.hpp"
+#include "emulator/record/record_file.hpp"
+#include "emulator/report/text.hpp"
 
 namespace smcluster {
 
-void print(std::string_view text) {
-  try {
-    write_all(STDOUT_FILENO, text, "the output");
-  } catch (const std::system_error& error) {
-    if (error.code() != std::errc::broken_pipe) throw;
+void print_record(const fs::path& run) {
+  const fs::path file = find_record(run);
+  const Fd record = open_file(file, O_RDONLY);
+  while (true) {
+    const std::string piece = read_all(record.get(), file.c_str(), megabyte);
+    if (piece.empty()) return;
+    print(piece);
   }
 }
 
 int show_command(const fs::path& run, bool json) {
-  const Json record = read_record(run);
-  print(json ? to_text(record, 2) + "\n" : format_report(record, Detail::full));
+  const Record record = read_record(run);
+  json ? print_record(run) : print(format_report(record, Detail::full));
   return exit_ok;
 }
 

@@ -1,11 +1,10 @@
 #pragma once
 
 #include "emulator/cluster/run_options.hpp"
+#include "emulator/common/program.hpp"
 #include "emulator/job/job_flags.hpp"
 
 namespace smcluster {
-
-enum ExitStatus { exit_ok = 0, exit_failed = 1, exit_bad_input = 2, exit_machine = 3 };
 
 struct RunCommand {
   JobFlags job;
@@ -25,6 +24,8 @@ struct ServeCommand {
 };
 
 int run_command(const RunCommand& command);
+/// As it is stored, piece by piece.
+void print_record(const fs::path& run);
 int show_command(const fs::path& run, bool json);
 int diff_command(const fs::path& first, const fs::path& second);
 int doctor_command();
@@ -34,9 +35,6 @@ int cache_command(bool clear);
 void withdraw_junit_report(const fs::path& file);
 /// Replaces this process with the server.
 int serve_command(const ServeCommand& command);
-
-/// Writes to standard output. A reader that has gone is no error.
-void print(std::string_view text);
 
 /// Reads the command line and does what it says. Throws.
 int dispatch(const Words& arguments);

@@ -2,7 +2,7 @@
 
 #include "emulator/cli/commands.hpp"
 #include "emulator/cluster/preflight.hpp"
-#include "emulator/isolation/namespaces/probe.hpp"
+#include "emulator/host/namespaces/probe.hpp"
 #include "launcher/contract/names.hpp"
 #include "launcher/run/machine.hpp"
 #include "launcher/support/child.hpp"

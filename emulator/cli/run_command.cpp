@@ -3,10 +3,12 @@
 
 #include "emulator/cli/commands.hpp"
 #include "emulator/cluster/run_job.hpp"
-#include "emulator/record/junit.hpp"
-#include "emulator/record/record.hpp"
-#include "emulator/record/report.hpp"
+#include "emulator/common/json.hpp"
+#include "emulator/job/job_secrets.hpp"
+#include "emulator/record/record_file.hpp"
 #include "emulator/record/secrets.hpp"
+#include "emulator/report/junit.hpp"
+#include "emulator/report/text.hpp"
 #include "emulator/storage/locations.hpp"
 
 namespace smcluster {
@@ -24,11 +26,11 @@ Json prepare_expectation(const RunCommand& command) {
   return read_expectation(command.options.expect);
 }
 
-Verdict verdict_on_warnings(const Json& summary) {
+Verdict verdict_on_warnings(const Record& summary) {
   Verdict verdict{"--strict"};
-  for (const Json& finding : summary["findings"]) {
-    if (finding["severity"] == "warning")
-      verdict.differences.push_back("--strict forbids the warning " + text_member(finding, "id"));
+  for (const auto& finding : summary.findings) {
+    if (finding.severity == Severity::warning)
+      verdict.differences.push_back("--strict forbids the warning " + finding.id);
   }
   return verdict;
 }
@@ -39,7 +41,7 @@ std::vector<Verdict> judge(const RunCommand& command, Json expected, const RunRe
   if (command.options.expect.empty() || result.signal != 0 || !result.machine_error.empty()) {
     verdicts = check_expectation(Json::object(), result.summary);
   } else {
-    const Json record = read_record(result.folder);
+    const Record record = read_record(result.folder);
     if (command.options.update) {
       expected = expectation_from(record);
       write_result(command.options.expect, to_text(expected, 2) + "\n");
@@ -51,15 +53,9 @@ std::vector<Verdict> judge(const RunCommand& command, Json expected, const RunRe
   return verdicts;
 }
 
-void print_record(const fs::path& file) {
-  const Fd record = open_file(file, O_RDONLY);
-  for (std::string piece; !(piece = read_all(record.get(), file.c_str(), megabyte)).empty();)
-    print(piece);
-}
-
 std::string replay_line(const RunCommand& command, const Job& job) {
   Secrets secrets;
-  secrets.add_from(job);
+  add_secrets_of(job, secrets);
   Words words;
   for (const auto& word : command.typed) words.push_back(secrets.masked(word));
   words[0] = "smcluster";
@@ -95,7 +91,7 @@ int conclude(const RunCommand& command, const Job& job, const Json& expected,
     write_result(command.options.junit,
                  format_junit(result.summary, verdicts, status->differences.empty()));
   }
-  if (command.json) print_record(result.folder / "record.json");
+  if (command.json) print_record(result.folder);
   if (result.signal != 0) return 128 + result.signal;
   if (!result.machine_error.empty()) {
     console.flush();

@@ -2,7 +2,7 @@
 
 #include <boost/asio/post.hpp>
 
-#include "emulator/isolation/loopback/raw_renames.hpp"
+#include "emulator/host/loopback/raw_renames.hpp"
 #include "launcher/contract/journal.hpp"
 
 #include <fcntl.h>

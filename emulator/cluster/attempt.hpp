@@ -12,8 +12,8 @@
 #include "emulator/cluster/outcome.hpp"
 #include "emulator/cluster/shared_memory.hpp"
 #include "emulator/cluster/stall.hpp"
-#include "emulator/record/host_log.hpp"
-#include "emulator/record/line_watch.hpp"
+#include "emulator/supervise/host_log.hpp"
+#include "emulator/supervise/line_watch.hpp"
 
 namespace smcluster {
 

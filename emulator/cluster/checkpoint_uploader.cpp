@@ -1,7 +1,7 @@
 #include "emulator/cluster/checkpoint_uploader.hpp"
 
-#include "emulator/cluster/signal_block.hpp"
-#include "emulator/isolation/processes.hpp"
+#include "emulator/common/signal_block.hpp"
+#include "emulator/host/processes.hpp"
 
 namespace smcluster {
 namespace {

@@ -5,9 +5,9 @@
 #include <numeric>
 #include <random>
 
+#include "emulator/common/spelling.hpp"
+#include "emulator/guest/protocol.hpp"
 #include "emulator/job/instance_types.hpp"
-#include "emulator/job/spelling.hpp"
-#include "emulator/preload/shared_state.hpp"
 #include "emulator/storage/channel_data.hpp"
 #include "launcher/contract/names.hpp"
 

@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "emulator/job/spelling.hpp"
+#include "emulator/common/spelling.hpp"
 
 namespace smcluster {
 

@@ -1,9 +1,9 @@
 #include "emulator/cluster/footprint.hpp"
 
-#include "emulator/record/junit.hpp"
+#include "emulator/record/run_folder.hpp"
+#include "emulator/report/junit.hpp"
 #include "emulator/storage/cache.hpp"
 #include "emulator/storage/overlap.hpp"
-#include "emulator/storage/run_folder.hpp"
 
 namespace smcluster {
 namespace {

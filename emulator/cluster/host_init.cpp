@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "emulator/cluster/host_files.hpp"
-#include "emulator/isolation/processes.hpp"
+#include "emulator/host/processes.hpp"
 #include "emulator/storage/pipe_feeder.hpp"
 #include "launcher/contract/names.hpp"
 #include "launcher/run/network.hpp"

@@ -3,7 +3,7 @@
 #include <sys/resource.h>
 
 #include "emulator/cluster/run.hpp"
-#include "emulator/preload/shared_state.hpp"
+#include "emulator/guest/protocol.hpp"
 
 namespace smcluster {
 

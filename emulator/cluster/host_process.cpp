@@ -7,7 +7,7 @@
 #include <boost/process/v2/error.hpp>  // In Boost 1.81, the next header needs it first.
 #include <boost/process/v2/process.hpp>
 
-#include "emulator/cluster/signal_block.hpp"
+#include "emulator/common/signal_block.hpp"
 #include "launcher/support/child.hpp"
 
 namespace smcluster {

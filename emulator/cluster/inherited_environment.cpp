@@ -2,7 +2,7 @@
 
 #include <re2/re2.h>
 
-#include "emulator/preload/shared_state.hpp"
+#include "emulator/guest/protocol.hpp"
 
 namespace smcluster {
 namespace {

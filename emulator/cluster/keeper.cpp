@@ -6,8 +6,8 @@
 
 #include <csignal>
 
-#include "emulator/isolation/processes.hpp"
-#include "emulator/storage/file_tree.hpp"
+#include "emulator/common/file_tree.hpp"
+#include "emulator/host/processes.hpp"
 #include "launcher/run/network.hpp"
 #include "launcher/support/errors.hpp"
 

@@ -3,12 +3,9 @@
 #include <map>
 
 #include "emulator/cluster/lifecycle.hpp"
-#include "emulator/job/job.hpp"
+#include "emulator/record/record.hpp"
 
 namespace smcluster {
-
-using Clock = std::chrono::system_clock;
-using Time = Clock::time_point;
 
 struct HostOutcome {
   std::optional<int> exit_code;  ///< None if it never started.
@@ -29,24 +26,13 @@ struct AttemptOutcome {
   std::vector<HostOutcome> hosts;
 };
 
-struct Transition {
-  std::string status;
-  std::string message;
-  Time time;
-};
-
-struct MetricValue {
-  double value = 0;
-  Time time;
-};
-
 enum class FaultState { waiting, applied, fired };  ///< It has fired once it changed something.
 
 /// What happened in a run.
 struct RunOutcome {
   std::vector<AttemptOutcome> attempts;
   std::vector<Transition> transitions;
-  std::map<std::string, MetricValue> metrics;
+  std::map<std::string, Metric> metrics;
   std::vector<FaultState> faults;
   Findings findings;
   std::string stall;           ///< The last explanation of a stall, if there was one.

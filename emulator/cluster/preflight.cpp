@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "emulator/isolation/loopback/loopback.hpp"
-#include "emulator/job/spelling.hpp"
+#include "emulator/common/spelling.hpp"
+#include "emulator/host/loopback/loopback.hpp"
 #include "launcher/contract/names.hpp"
 #include "launcher/run/machine.hpp"
 

@@ -7,7 +7,7 @@
 #include "emulator/cluster/preflight.hpp"
 #include "emulator/cluster/python_setup.hpp"
 #include "emulator/cluster/ssh_setup.hpp"
-#include "emulator/preload/shared_state.hpp"
+#include "emulator/guest/protocol.hpp"
 #include "launcher/contract/names.hpp"
 
 namespace smcluster {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "emulator/cluster/cluster_plan.hpp"
+#include "emulator/job/job.hpp"
 #include "emulator/record/secrets.hpp"
 #include "emulator/storage/channel_data.hpp"
 #include "emulator/storage/source.hpp"

@@ -10,13 +10,14 @@
 #include "emulator/cluster/keeper.hpp"
 #include "emulator/cluster/preflight.hpp"
 #include "emulator/cluster/python_setup.hpp"
-#include "emulator/cluster/signal_block.hpp"
 #include "emulator/cluster/upload.hpp"
-#include "emulator/isolation/loopback/raw_renames.hpp"
-#include "emulator/isolation/processes.hpp"
-#include "emulator/record/record.hpp"
+#include "emulator/common/signal_block.hpp"
+#include "emulator/diagnose/write_record.hpp"
+#include "emulator/host/loopback/raw_renames.hpp"
+#include "emulator/host/processes.hpp"
+#include "emulator/job/job_secrets.hpp"
+#include "emulator/record/run_folder.hpp"
 #include "emulator/storage/cache.hpp"
-#include "emulator/storage/run_folder.hpp"
 
 namespace smcluster {
 namespace {
@@ -48,8 +49,8 @@ Run plan_run(const ComposedJob& composed, const RunOptions& options, const std::
   }
   run.locations = {options.storage.empty() ? "" : fs::canonical(options.storage),
                    composed.job_folder};
-  run.secrets.add_from(run.plan.job);
-  run.secrets.add_from(composed.as_filed);
+  add_secrets_of(run.plan.job, run.secrets);
+  add_secrets_of(composed.as_filed, run.secrets);
   const std::time_t now = Clock::to_time_t(Clock::now());
   std::tm local{};
   const std::string name = fmt::format("{}-{:%Y%m%d-%H%M%S}-{}", run.plan.job.name,
@@ -226,7 +227,7 @@ int run_job(const ComposedJob& composed, const RunOptions& options,
   // While the driver listens, no signal can cost the run its record.
   JobDriver driver(run, *isolation, console, keeper, open_files);
   const RunOutcome& outcome = driver.drive();
-  Json summary;
+  Record summary;
   try {
     summary = write_record(run, outcome, *isolation);
   } catch (const std::exception& error) {

@@ -4,12 +4,13 @@
 
 #include "emulator/cluster/run_options.hpp"
 #include "emulator/job/job_flags.hpp"
-#include "emulator/record/console.hpp"
+#include "emulator/record/record.hpp"
+#include "emulator/supervise/console.hpp"
 
 namespace smcluster {
 
 struct RunResult {
-  const nlohmann::ordered_json& summary;  ///< The record, without its bulk.
+  const Record& summary;  ///< The record, without its bulk.
   fs::path folder;
   int signal = 0;
   std::string machine_error;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "emulator/isolation/isolation.hpp"
+#include "emulator/host/isolation.hpp"
 #include "emulator/job/job.hpp"
 
 namespace smcluster {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "emulator/cluster/run.hpp"
-#include "emulator/preload/shared_state.hpp"
+#include "emulator/guest/protocol.hpp"
 
 namespace smcluster {
 

@@ -6,8 +6,8 @@
 
 #include <fstream>
 
-#include "emulator/isolation/processes.hpp"
-#include "emulator/preload/shared_state.hpp"
+#include "emulator/guest/protocol.hpp"
+#include "emulator/host/processes.hpp"
 
 namespace smcluster {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "emulator/cluster/outcome.hpp"
 #include "emulator/cluster/run.hpp"
-#include "emulator/record/console.hpp"
+#include "emulator/supervise/console.hpp"
 
 namespace smcluster {
 

@@ -1,3 +1,5 @@
+add_subdirectory(preload)
+
 # The build tree has the installed layout.
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} python/*.py)
 foreach(module IN LISTS modules)

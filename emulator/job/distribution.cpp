@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "emulator/job/json.hpp"
+#include "emulator/common/json.hpp"
+#include "emulator/common/spelling.hpp"
 #include "emulator/job/sdk_rules.hpp"
-#include "emulator/job/spelling.hpp"
 #include "launcher/contract/names.hpp"
 
 namespace smcluster {

@@ -2,15 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "emulator/job/json.hpp"
+#include "emulator/common/json.hpp"
 #include "launcher/contract/names.hpp"
 
 namespace smcluster {
 namespace {
-
-Words words_in(const Json& list) {
-  return list.is_null() ? Words() : list.get<Words>();
-}
 
 template <typename Value>
 Value value_or(const Json& object, const char* key, Value fallback) {

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <chrono>
-#include <nlohmann/json_fwd.hpp>
 
+#include "emulator/common/json_fwd.hpp"
+#include "emulator/common/time.hpp"
 #include "launcher/plan/launch_plan.hpp"
 
 namespace smcluster {
-
-using Duration = std::chrono::milliseconds;
 
 struct InstanceGroup {
   std::string name;
@@ -69,7 +68,7 @@ struct Job {
 
 /// The request must have passed check_request. Throws InputError where fields contradict each
 /// other.
-Job read_job(const nlohmann::ordered_json& request);
+Job read_job(const Json& request);
 
 /// What an image's name implies, such as pytorch for huggingface-pytorch-training.
 std::optional<Framework> framework_of_image(const std::string& image);

@@ -1,4 +1,4 @@
-#include "emulator/job/json.hpp"
+#include "emulator/common/json.hpp"
 #include "emulator/job/sdk_rules.hpp"
 
 namespace smcluster {

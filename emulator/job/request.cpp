@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "emulator/common/spelling.hpp"
 #include "emulator/job/request_shape.hpp"
-#include "emulator/job/spelling.hpp"
 #include "launcher/support/errors.hpp"
 
 namespace smcluster {
@@ -101,7 +101,7 @@ class Checker {
   }
 
   void check_integer(Json& value, const Shape& shape, const std::string& field) {
-    std::string text = value.is_string() ? value.get<std::string>() : to_text(value);
+    std::string text = plain_text(value);
     if (value.is_number_float() && text.ends_with(".0")) text.resize(text.size() - 2);
     const auto number = parse_number<int64_t>(trim(text));
     if (!number) return report({field, text.substr(0, 100), "be a whole number"});
@@ -110,8 +110,7 @@ class Checker {
   }
 
   void check_boolean(Json& value, const std::string& field) {
-    const std::string text =
-        ascii_lower(value.is_string() ? value.get<std::string>() : to_text(value));
+    const std::string text = ascii_lower(plain_text(value));
     if (!is_one_of(text, {"true", "false"}))
       return report({field, text.substr(0, 100), "be true or false"});
     value = text == "true";

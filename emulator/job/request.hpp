@@ -1,6 +1,6 @@
 #pragma once
 
-#include "emulator/job/json.hpp"
+#include "emulator/common/json.hpp"
 #include "launcher/support/text.hpp"
 
 namespace smcluster {

@@ -15,15 +15,15 @@ struct FrameworkChoice {
 };
 
 /// A strategy's name, or the SDK's `distribution` dict as JSON.
-nlohmann::ordered_json parse_distribution(const std::string& text);
-std::optional<Framework> framework_of_distribution(const nlohmann::ordered_json& distribution);
+Json parse_distribution(const std::string& text);
+std::optional<Framework> framework_of_distribution(const Json& distribution);
 
 /// The hyperparameters that the SDK would add. Throws InputError where it would refuse.
-nlohmann::ordered_json distribution_hyperparameters(const nlohmann::ordered_json& distribution,
-                                                    const Job& job, const FrameworkChoice& choice);
+Json distribution_hyperparameters(const Json& distribution, const Job& job,
+                                  const FrameworkChoice& choice);
 
 /// Throws InputError for `smdistributed.modelparallel.parameters` that the SDK refuses.
-void check_model_parallel(const nlohmann::ordered_json& parameters);
+void check_model_parallel(const Json& parameters);
 
 struct CompilerVerdict {
   Words refusals;

@@ -1,27 +1,101 @@
 #pragma once
 
-#include "emulator/cluster/outcome.hpp"
-#include "emulator/cluster/run.hpp"
-#include "emulator/job/json.hpp"
+#include <map>
+
+#include "emulator/common/time.hpp"
+#include "launcher/contract/finding.hpp"
+#include "launcher/support/environment.hpp"
+
+// What a run leaves in record.json. docs/record.md says what each field means. Empty text stands
+// for JSON's null.
 
 namespace smcluster {
 
 inline constexpr int record_format = 1;
 
-/// Streams record.json, one host at a time, and returns it without the hosts' bulk.
-Json write_record(const Run& run, const RunOutcome& outcome, const Isolation& isolation);
-void write_record_of_killed_run(const Run& run);
+struct RunnerRecord {
+  std::string kind;
+  Words argv;  ///< Empty for an MPI worker.
+  Environment env;
+};
 
-/// Takes a run's folder, or the record itself. Throws InputError.
-Json read_record(const fs::path& run);
+struct RankRecord {
+  Words argv;
+  Environment env;  ///< Its rank and rendezvous variables.
+  Time start_time;
+};
 
-/// One host's entry.
-struct Observation;
-Observation observe_host(const Run& run, size_t attempt, size_t host);
-Json describe_host(const Run& run, const HostOutcome& outcome, size_t host,
-                   const Observation& observation, const std::string& address);
+/// RANK, or Open MPI's rank; empty without either.
+inline std::string rank_number(const Environment& env) {
+  return value_of(env, "RANK", value_of(env, "OMPI_COMM_WORLD_RANK"));
+}
 
-/// ISO 8601, in UTC, to the millisecond.
-std::string time_text(Time time);
+struct ChannelRecord {
+  std::string name;
+  std::string mode;
+  uint64_t objects = 0;
+  uint64_t bytes = 0;
+  std::optional<Words> keys;  ///< Those of a shard.
+};
+
+struct HostRecord {
+  std::string name;
+  std::string address;
+  std::string instance_type;
+  std::optional<int> exit_code;
+  std::optional<Time> start_time;
+  std::optional<Time> end_time;
+  std::string error;
+  std::string resource_config;  ///< The text of AWS's file.
+  std::vector<ChannelRecord> channels;
+  std::string dns_check;
+  std::optional<RunnerRecord> runner;
+  std::vector<RankRecord> ranks;
+};
+
+using HostRecords = std::vector<HostRecord>;
+
+/// One of AWS's secondary statuses.
+struct Transition {
+  std::string status;
+  std::string message;
+  Time start_time;
+  Time end_time;
+};
+
+struct Metric {
+  double value = 0;
+  Time time;
+};
+
+enum class Status { completed, failed, stopped };
+
+/// As AWS spells it.
+const char* name_of(Status status);
+
+inline constexpr const char* max_runtime_exceeded = "MaxRuntimeExceeded";
+
+struct Record {
+  std::string job;
+  Status status = Status::completed;
+  std::string secondary_status;
+  std::string failure_reason;
+  std::string failed_host;
+  std::string isolation;  ///< Empty if smcluster was killed, and then the record has little else.
+  std::string framework;
+  bool dry_run = false;
+  std::optional<int> procs_per_host;
+  std::optional<uint64_t> seed;
+  Words faults;
+  std::optional<Time> start_time;
+  std::optional<Time> end_time;
+  std::vector<Transition> transitions;
+  std::map<std::string, Metric> metrics;
+  std::string model;
+  std::string output;
+  std::vector<HostRecords> attempts;  ///< Those that an interruption ended.
+  HostRecords hosts;
+  Findings findings;
+};
 
 }  // namespace smcluster

@@ -4,8 +4,9 @@
 
 #include <cstring>
 
-#include "emulator/job/json.hpp"
+#include "emulator/common/json.hpp"
 #include "emulator/record/secret_names.hpp"
+#include "launcher/plan/shell_words.hpp"
 
 namespace smcluster {
 namespace {
@@ -121,31 +122,6 @@ void Secrets::add_from_assignments(std::string_view text) {
   }
 }
 
-void Secrets::add_from(const Job& job) {
-  add_from(job.environment);
-  for (const auto& [key, text] : job.hyperparameters) {
-    const PyValue value = decode_hyperparameter(text);
-    add_nested(key, value);
-    if (is_secret_name(key) && value.as<double>() != nullptr) add(text);
-  }
-  // Commands and MPI options: --hf-token VALUE, --hf-token=VALUE and -x HF_TOKEN=VALUE.
-  Words words = split(join(job.command, " "), " \t\n");
-  for (const auto& entry : job.hyperparameters) {
-    if (entry.first.ends_with("_mpi_options"))
-      append(words, split(job.text_hyperparameter(entry.first), " \t\n"));
-  }
-  for (size_t i = 0; i < words.size(); ++i) {
-    add_found_in(words[i]);
-    const size_t equals = words[i].find('=');
-    const bool takes_next =
-        words[i].starts_with("--") && i + 1 < words.size() && !words[i + 1].starts_with("--");
-    if (equals == std::string::npos && !takes_next) continue;
-    const std::string value =
-        equals == std::string::npos ? words[i + 1] : words[i].substr(equals + 1);
-    if (is_secret(words[i].substr(0, equals), value)) add(value);
-  }
-}
-
 void Secrets::add_from(const Environment& environment) {
   for (const auto& [name, value] : environment) {
     if (is_secret(name, value)) add(value);
@@ -170,11 +146,14 @@ size_t Secrets::safe_cut(std::string_view text, size_t wanted) const {
   return wanted;
 }
 
-void Secrets::mask(Json& value) const {
-  if (empty()) return;
-  if (value.is_string()) value = masked(value.get<std::string>());
-  if (!value.is_structured()) return;
-  for (Json& part : value) mask(part);
+Words Secrets::masked(Words words) const {
+  for (auto& word : words) word = masked(std::move(word));
+  return words;
+}
+
+Environment Secrets::masked(Environment variables) const {
+  for (auto& [name, value] : variables) value = masked(std::move(value));
+  return variables;
 }
 
 }  // namespace smcluster

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "emulator/job/job.hpp"
+#include "launcher/contract/py_value.hpp"
+#include "launcher/support/environment.hpp"
 
 namespace smcluster {
 
@@ -10,7 +11,9 @@ bool is_environment_file(const fs::path& file);
 /// The values that nothing which smcluster writes may hold, in each spelling that a job gives them.
 class Secrets {
  public:
-  void add_from(const Job& job);
+  void add(const std::string& value);
+  /// A hyperparameter, or a part of one.
+  void add_nested(const std::string& name, const PyValue& value);
   void add_from(const Environment& environment);
   /// Lines of NAME=VALUE, as in a .env file.
   void add_from_assignments(std::string_view text);
@@ -22,12 +25,10 @@ class Secrets {
   std::string masked(std::string text) const;
   /// The first place from `wanted` on at which the text can be cut without parting a secret.
   size_t safe_cut(std::string_view text, size_t wanted) const;
-  void mask(nlohmann::ordered_json& value) const;
+  Words masked(Words words) const;
+  Environment masked(Environment variables) const;
 
  private:
-  void add(const std::string& value);
-  void add_nested(const std::string& name, const PyValue& value);
-
   Words spellings_;  ///< Longest first, so that a part never spoils the match of the whole.
 };
 

@@ -8,7 +8,7 @@
 
 #include <memory>
 
-#include "emulator/storage/file_tree.hpp"
+#include "emulator/common/file_tree.hpp"
 #include "launcher/support/errors.hpp"
 
 namespace smcluster {

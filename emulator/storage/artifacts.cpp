@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "emulator/storage/file_tree.hpp"
+#include "emulator/common/file_tree.hpp"
 #include "emulator/storage/provenance.hpp"
 
 namespace smcluster {

@@ -6,7 +6,7 @@
 
 #include <cmath>
 
-#include "emulator/storage/file_tree.hpp"
+#include "emulator/common/file_tree.hpp"
 #include "launcher/contract/names.hpp"
 #include "launcher/support/errors.hpp"
 

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <random>
 
-#include "emulator/job/json.hpp"
+#include "emulator/common/json.hpp"
 
 namespace smcluster {
 namespace {
@@ -111,8 +111,7 @@ class Finder {
     for (const auto& name : data_.channel.attribute_names) {
       if (!line.contains(name))
         throw InputError(fmt::format("{} lacks {}, which AttributeNames lists", place, name));
-      const std::string text =
-          line[name].is_string() ? line[name].get<std::string>() : to_text(line[name]);
+      const std::string text = plain_text(line[name]);
       attributes.push_back(
           name.ends_with("-ref")
               ? Attribute{"", object_at(locations_.resolve(text, place), "", text).source}

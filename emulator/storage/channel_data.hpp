@@ -1,8 +1,8 @@
 #pragma once
 
 #include "emulator/job/job.hpp"
-#include "emulator/storage/file_tree.hpp"
 #include "emulator/storage/locations.hpp"
+#include "emulator/storage/objects.hpp"
 
 namespace smcluster {
 

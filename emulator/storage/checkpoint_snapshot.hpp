@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "emulator/storage/file_tree.hpp"
+#include "emulator/common/file_tree.hpp"
 #include "emulator/storage/path_map.hpp"
 
 namespace smcluster {

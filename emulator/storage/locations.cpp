@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include "emulator/storage/file_tree.hpp"
+#include "emulator/common/file_tree.hpp"
 #include "emulator/storage/path_map.hpp"
 #include "launcher/support/errors.hpp"
 #include "launcher/support/text.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "emulator/storage/file_tree.hpp"
+#include "emulator/storage/objects.hpp"
 
 // The one check that a run never writes or removes what it reads.
 

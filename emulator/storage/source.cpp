@@ -6,9 +6,9 @@
 #include <map>
 #include <set>
 
+#include "emulator/record/run_folder.hpp"
 #include "emulator/storage/archive.hpp"
 #include "emulator/storage/provenance.hpp"
-#include "emulator/storage/run_folder.hpp"
 #include "launcher/contract/names.hpp"
 
 namespace smcluster {

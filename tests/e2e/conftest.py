@@ -11,7 +11,11 @@ def pytest_addoption(parser):
     parser.addoption("--as-root", action="store_true", help="run the tests that need root")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if "small_disk" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("small_disk"))
     isolation = config.getoption("--isolation")
     # Tests marked `once` run with the namespaces half, unless there can be none.
     has_other_half = "SMCLUSTER_SMALL_DISK" in os.environ

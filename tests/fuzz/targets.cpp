@@ -2,13 +2,14 @@
 
 #include <cstdlib>
 
-#include "emulator/api/http.hpp"
 #include "emulator/cluster/faults.hpp"
+#include "emulator/diagnose/observation.hpp"
+#include "emulator/job/job_secrets.hpp"
 #include "emulator/job/request.hpp"
 #include "emulator/job/sdk_rules.hpp"
-#include "emulator/record/observation.hpp"
 #include "emulator/record/secret_names.hpp"
-#include "emulator/record/secrets.hpp"
+#include "emulator/serve/http.hpp"
+#include "emulator/storage/requirements.hpp"
 #include "launcher/run/error_capture.hpp"
 
 namespace smcluster {
@@ -36,7 +37,8 @@ void shell_words(const std::string& text) {
 void request(const std::string& text) {
   Json document = parse_json(text, "input");
   if (!check_request(document).empty()) return;
-  Secrets().add_from(read_job(document));
+  Secrets secrets;
+  add_secrets_of(read_job(document), secrets);
 }
 
 void distribution(const std::string& text) {
@@ -61,6 +63,8 @@ void small_formats(const std::string& text) {
   capture.add(text);
   require(capture.explanation(100).size() <= 100);
   is_secret_name(text);
+  Secrets().add_from_assignments(text);
+  parse_requirements(text, {{"A", "-r a"}});
   parse_fault(text, {"algo-1", "algo-2"});
 }
 

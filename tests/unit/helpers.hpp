@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "emulator/storage/file_tree.hpp"
+#include "emulator/common/file_tree.hpp"
 #include "launcher/support/errors.hpp"
 
 namespace smcluster {

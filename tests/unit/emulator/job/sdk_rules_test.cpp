@@ -1,6 +1,6 @@
 #include "emulator/job/sdk_rules.hpp"
 
-#include "emulator/job/json.hpp"
+#include "emulator/common/json.hpp"
 #include "launcher/contract/names.hpp"
 #include "tests/unit/helpers.hpp"
 
@@ -26,8 +26,9 @@ Json values(const std::string& distribution, const Job& job = job_on("ml.p4d.24x
   return distribution_hyperparameters(parse_distribution(distribution), job, {framework, ""});
 }
 
-std::string refusal(const std::string& distribution, const Job& job = job_on("ml.p4d.24xlarge"),
-                    Framework framework = Framework::pytorch) {
+std::string distribution_refusal(const std::string& distribution,
+                                 const Job& job = job_on("ml.p4d.24xlarge"),
+                                 Framework framework = Framework::pytorch) {
   return refusal_of([&] { values(distribution, job, framework); });
 }
 
@@ -44,20 +45,25 @@ TEST(Distribution, BecomesTheSdksHyperparameters) {
 }
 
 TEST(Distribution, RefusesWhatTheSdkRefuses) {
-  EXPECT_THAT(refusal("torch_distributed", job_on("local"), Framework::tensorflow),
+  EXPECT_THAT(distribution_refusal("torch_distributed", job_on("local"), Framework::tensorflow),
               HasSubstr("needs --framework pytorch"));
-  EXPECT_THAT(refusal("multi_worker_mirrored_strategy"), HasSubstr("needs --framework tensorflow"));
+  EXPECT_THAT(distribution_refusal("multi_worker_mirrored_strategy"),
+              HasSubstr("needs --framework tensorflow"));
   EXPECT_THAT(
-      refusal(R"({"multi_worker_mirrored_strategy": {"enabled": true}, "parameter_server": {}})",
-              job_on("local"), Framework::tensorflow),
+      distribution_refusal(
+          R"({"multi_worker_mirrored_strategy": {"enabled": true}, "parameter_server": {}})",
+          job_on("local"), Framework::tensorflow),
       HasSubstr("cannot be combined"));
-  EXPECT_THAT(refusal(R"({"pytorchddp": {}, "smdistributed": {}})"),
+  EXPECT_THAT(distribution_refusal(R"({"pytorchddp": {}, "smdistributed": {}})"),
               HasSubstr("cannot be combined"));
-  EXPECT_THAT(refusal(R"({"smdistributed": {"dataparallel": {}, "modelparallel": {}}})"),
-              HasSubstr("not both"));
-  EXPECT_THAT(refusal("smdistributed", job_on("ml.p5.48xlarge")), HasSubstr("ml.p5.48xlarge"));
-  EXPECT_THAT(refusal("mpi", job_on("ml.trn1.2xlarge")), HasSubstr("accepts torch_distributed"));
-  EXPECT_THAT(refusal("pytorchxla"), HasSubstr("--training-compiler"));
+  EXPECT_THAT(
+      distribution_refusal(R"({"smdistributed": {"dataparallel": {}, "modelparallel": {}}})"),
+      HasSubstr("not both"));
+  EXPECT_THAT(distribution_refusal("smdistributed", job_on("ml.p5.48xlarge")),
+              HasSubstr("ml.p5.48xlarge"));
+  EXPECT_THAT(distribution_refusal("mpi", job_on("ml.trn1.2xlarge")),
+              HasSubstr("accepts torch_distributed"));
+  EXPECT_THAT(distribution_refusal("pytorchxla"), HasSubstr("--training-compiler"));
 }
 
 TEST(Distribution, NamesExactlyOneOfSeveralGroups) {
@@ -65,13 +71,13 @@ TEST(Distribution, NamesExactlyOneOfSeveralGroups) {
   EXPECT_EQ(values(R"({"mpi": {"enabled": true}, "instance_groups": ["data"]})",
                    job)[hp::distribution_groups],
             Json{"data"});
-  EXPECT_THAT(refusal("mpi", job), HasSubstr("exactly one"));
-  EXPECT_THAT(refusal(R"({"mpi": {"enabled": true}, "instance_groups": ["x"]})", job),
+  EXPECT_THAT(distribution_refusal("mpi", job), HasSubstr("exactly one"));
+  EXPECT_THAT(distribution_refusal(R"({"mpi": {"enabled": true}, "instance_groups": ["x"]})", job),
               HasSubstr("no instance group"));
-  EXPECT_THAT(
-      refusal(R"({"parameter_server": {"enabled": true}, "instance_groups": ["data"]})", job),
-      HasSubstr("must be mpi"));
-  EXPECT_THAT(refusal(R"({"mpi": {"enabled": true}, "instance_groups": ["data"]})"),
+  EXPECT_THAT(distribution_refusal(
+                  R"({"parameter_server": {"enabled": true}, "instance_groups": ["data"]})", job),
+              HasSubstr("must be mpi"));
+  EXPECT_THAT(distribution_refusal(R"({"mpi": {"enabled": true}, "instance_groups": ["data"]})"),
               HasSubstr("has none"));
 }
 

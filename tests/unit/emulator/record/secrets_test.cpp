@@ -3,7 +3,8 @@
 
 #include <fcntl.h>
 
-#include "emulator/record/host_log.hpp"
+#include "emulator/job/job_secrets.hpp"
+#include "emulator/supervise/host_log.hpp"
 #include "tests/unit/helpers.hpp"
 
 namespace smcluster {
@@ -37,7 +38,7 @@ TEST(Secrets, AreFoundInsideValuesAndCommands) {
                          {"sagemaker_mpi_custom_mpi_options", "-x HF_TOKEN=second"}};
   job.command = {"python", "t.py", "--hub-token", "third"};
   Secrets secrets;
-  secrets.add_from(job);
+  add_secrets_of(job, secrets);
   EXPECT_EQ(secrets.masked("first second third kept true"), "*** *** *** kept true");
 }
 

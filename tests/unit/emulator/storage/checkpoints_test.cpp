@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "emulator/isolation/processes.hpp"
+#include "emulator/host/processes.hpp"
 #include "tests/unit/helpers.hpp"
 
 namespace smcluster {

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "emulator/record/record.hpp"
+#include "launcher/contract/journal.hpp"
+#include "launcher/plan/launch_plan.hpp"
+
+namespace smcluster {
+
+/// A process that ran the user's entry point.
+struct Rank : RankRecord {
+  bool is_first_program = false;  ///< It is the process that the platform signals.
+};
+
+/// The ranks that a host started together. A script may start several runners in turn.
+struct Round {
+  Words torchrun;  ///< Its command, if that started them.
+  std::vector<Environment> ranks;
+};
+
+struct Span {
+  Time start;
+  Time end;
+};
+
+/// What a host's journal shows.
+struct Observation {
+  std::string dns_check;  ///< Empty unless smcluster's own launcher reported it.
+  std::optional<RunnerRecord> runner;
+  std::vector<Rank> ranks;
+  std::vector<Round> rounds;
+  std::vector<Span> installs;  ///< While pip ran.
+  Findings findings;
+};
+
+struct ObservedJob {
+  std::string entry_point;  ///< Empty if the job has an entry point of its own.
+  EntryKind entry = EntryKind::script;
+  ShellMachine machine;
+};
+
+/// Pure.
+Observation observe(std::vector<Event> journal, const ObservedJob& job);
+
+}  // namespace smcluster

@@ -1,0 +1,134 @@
+#include "emulator/diagnose/write_record.hpp"
+
+#include <fmt/format.h>
+
+#include "emulator/diagnose/findings.hpp"
+#include "emulator/record/record_file.hpp"
+#include "launcher/contract/unicode.hpp"
+
+namespace smcluster {
+namespace {
+
+struct FinalStatus {
+  Status status;
+  const char* secondary;
+  const char* message;
+};
+
+FinalStatus final_status(const RunOutcome& outcome) {
+  const Ending ending =
+      outcome.machine_error.empty() ? outcome.attempts.back().ending : Ending::broken;
+  if (ending == Ending::completed)
+    return {Status::completed, "Completed", "Training job completed"};
+  if (ending == Ending::host_failed || ending == Ending::broken)
+    return {Status::failed, "Failed", "Training job failed"};
+  if (ending == Ending::timed_out)
+    return {Status::stopped, max_runtime_exceeded, "Training job exceeded its time limit"};
+  return {Status::stopped, "Stopped", "Training job stopped"};
+}
+
+std::optional<size_t> failed_host(const RunOutcome& outcome) {
+  return outcome.attempts.empty() ? std::nullopt : outcome.attempts.back().failed_host;
+}
+
+std::string failure_reason(const Run& run, const RunOutcome& outcome) {
+  std::string reason = "InternalServerError: " + outcome.machine_error;
+  if (outcome.machine_error.empty()) {
+    const auto failed = failed_host(outcome);
+    if (!failed) return {};
+    const fs::path file = run.host_folder(*failed) / "output/failure";
+    const bool readable = fs::is_regular_file(file) && access(file.c_str(), R_OK) == 0;
+    reason =
+        fmt::format("AlgorithmError: {}, exit code: {}", readable ? read_file(file, 65536) : "",
+                    outcome.attempts.back().hosts[*failed].exit_code.value_or(1));
+  }
+  // Masked first, since the cut may fall inside a secret.
+  reason = run.secrets.masked(reason);
+  std::string_view rest = reason;
+  for (int kept = 0; kept < 1024 && !rest.empty(); ++kept) take_character(rest);
+  return reason.substr(0, reason.size() - rest.size());
+}
+
+std::vector<Transition> all_transitions(const RunOutcome& outcome, const FinalStatus& final) {
+  std::vector<Transition> all = outcome.transitions;
+  all.push_back({.status = final.secondary, .message = final.message, .start_time = Clock::now()});
+  for (size_t i = 0; i < all.size(); ++i)
+    all[i].end_time = all[std::min(i + 1, all.size() - 1)].start_time;
+  return all;
+}
+
+Record head_of_record(const Run& run, const RunOutcome& outcome, const Isolation& isolation) {
+  const FinalStatus final = final_status(outcome);
+  const std::vector<Transition> transitions = all_transitions(outcome, final);
+  const auto failed = failed_host(outcome);
+  return {.job = run.plan.job.name,
+          .status = final.status,
+          .secondary_status = final.secondary,
+          .failure_reason = failure_reason(run, outcome),
+          .failed_host = failed ? run.plan.hosts[*failed].name : "",
+          .isolation = isolation.name(),
+          .framework = name_of(run.plan.framework),
+          .dry_run = run.options.dry_run,
+          .procs_per_host = run.options.processes_per_host,
+          .seed = run.options.seed,
+          .faults = run.secrets.masked(run.options.faults),
+          .start_time = transitions.front().start_time,
+          .end_time = transitions.back().end_time,
+          .transitions = transitions,
+          .metrics = outcome.metrics,
+          .model = outcome.model_artifact,
+          .output = outcome.output_artifact};
+}
+
+/// A runner's variables repeat the list of hosts, so keeping them all would cost its square.
+void keep_only_rendezvous(std::optional<RunnerRecord>& runner) {
+  if (!runner) return;
+  std::erase_if(runner->env, [](const auto& variable) {
+    return !variable.first.starts_with("MASTER_") && variable.first != "TF_CONFIG";
+  });
+}
+
+HostRecord without_bulk(HostRecord host) {
+  host.resource_config = std::string();
+  host.resource_config.shrink_to_fit();
+  host.channels.clear();
+  host.ranks.clear();
+  keep_only_rendezvous(host.runner);
+  return host;
+}
+
+}  // namespace
+
+Record write_record(const Run& run, const RunOutcome& outcome, const Isolation& isolation) {
+  Record summary = head_of_record(run, outcome, isolation);
+  RecordWriter writer(run.out / "record.json", summary, run.plan.hosts.size());
+  Evidence evidence{run, outcome};
+  for (size_t attempt = 1; attempt <= outcome.attempts.size(); ++attempt) {
+    writer.begin_attempt(attempt == outcome.attempts.size());
+    auto& observations = evidence.attempts.emplace_back();
+    summary.hosts.clear();
+    for (size_t host = 0; host < run.plan.hosts.size(); ++host) {
+      Observation observation = observe_host(run, attempt, host);
+      HostRecord entry =
+          describe_host(run, outcome.attempts[attempt - 1].hosts[host], host, observation,
+                        address_text(isolation.first_address() + static_cast<uint32_t>(host)));
+      writer.add(entry);
+      summary.hosts.push_back(without_bulk(std::move(entry)));
+      keep_only_rendezvous(observation.runner);
+      observations.push_back(std::move(observation));
+    }
+  }
+  summary.findings = collect_findings(evidence);
+  for (auto& finding : summary.findings) finding.message = run.secrets.masked(finding.message);
+  writer.finish(summary.findings);
+  return summary;
+}
+
+void write_record_of_killed_run(const Run& run) {
+  write_record(run.out / "record.json",
+               {.job = run.plan.job.name,
+                .status = Status::stopped,
+                .failure_reason = "smcluster was killed before it could observe the hosts"});
+}
+
+}  // namespace smcluster

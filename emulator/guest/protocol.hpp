@@ -1,0 +1,98 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <climits>
+#include <cstdint>
+#include <string_view>
+
+// The file that the supervisor and every process of a job map into memory: a JobState, then one
+// HostSlot for each host. Plain data only, since the preload library has no C++ runtime.
+
+namespace smcluster {
+
+using PathText = std::array<char, PATH_MAX>;
+
+/// Holds "INDEX:PATH", the process's host and the state file.
+inline constexpr const char* host_variable = "SMCLUSTER_HOST";
+inline constexpr const char* machine_name = "host.smcluster.internal";
+inline constexpr const char* studio_host_name = "sagemaker-local";
+/// Stands for the host's name in the paths below.
+inline constexpr char host_placeholder = '\1';
+
+/// Under loopback isolation a job owns this many addresses. Hosts take the lower half.
+inline constexpr uint32_t loopback_block_size = 4096;
+/// Under loopback isolation, ports below 1024 move up by this much, past the ephemeral range.
+inline constexpr uint16_t privileged_port_shift = 64000;
+
+/// Marks the library's own renameat2 calls for emulator/host/loopback/raw_renames.cpp.
+inline constexpr uint32_t already_redirected = 0x736d6331;
+
+/// Journal entries that the library writes.
+namespace event {
+inline constexpr const char* start = "start";    ///< details: pid, microseconds since 1970, role
+inline constexpr const char* end = "end";        ///< details: pid, microseconds since 1970
+inline constexpr const char* launch = "launch";  ///< Another launcher started its runner.
+inline constexpr const char* sshd = "sshd";      ///< Another launcher started sshd.
+}  // namespace event
+
+inline constexpr std::array<std::string_view, 14> rank_variables{"RANK",
+                                                                 "LOCAL_RANK",
+                                                                 "GROUP_RANK",
+                                                                 "NODE_RANK",
+                                                                 "WORLD_SIZE",
+                                                                 "LOCAL_WORLD_SIZE",
+                                                                 "MASTER_ADDR",
+                                                                 "MASTER_PORT",
+                                                                 "TF_CONFIG",
+                                                                 "OMPI_COMM_WORLD_RANK",
+                                                                 "OMPI_COMM_WORLD_LOCAL_RANK",
+                                                                 "OMPI_COMM_WORLD_SIZE",
+                                                                 "OMPI_COMM_WORLD_LOCAL_SIZE",
+                                                                 "SM_CURRENT_HOST"};
+
+struct PathRule {
+  PathText from;
+  PathText to;
+  bool is_prefix;  ///< Also matches longer names in the same folder.
+};
+
+struct HostSlot {
+  int cpus;
+  int gpus;
+  int neurons;
+  std::atomic<int> entry_pid;  ///< As the host sees it.
+  std::atomic<bool> name_resolves;
+  std::atomic<bool> name_was_missed;  ///< Some host looked it up too early.
+  std::atomic<bool> talked;           ///< It connected or sent to another host.
+  std::atomic<bool> sent_sigterm;
+  std::atomic<bool> started_sshd;
+  std::atomic<bool> stopped_at_runner;
+  std::atomic<uint32_t> last_peer;        ///< (index + 1) << 16 | port of its latest connect.
+  std::atomic<uint32_t> unresolved_peer;  ///< index + 1, if its latest look-up of a peer failed.
+};
+
+struct JobState {
+  bool loopback;
+  bool network_isolated;
+  bool dry_run;
+  bool studio_name;
+  bool own_launcher;
+  bool other_launcher;
+  uint32_t host_count;
+  uint32_t first_address;  ///< In host byte order, like all addresses here.
+  uint32_t machine_address;
+  PathText entry_point;
+  PathText library;
+  PathText python_hook;  ///< The folder that holds sitecustomize.py.
+  PathText home;
+  PathText private_folder;
+  uint32_t rule_count;
+  std::array<PathRule, 8> rules;
+  uint32_t read_only_count;
+  std::array<std::array<char, 128>, 20> read_only;
+
+  HostSlot* slots() { return reinterpret_cast<HostSlot*>(this + 1); }
+};
+
+}  // namespace smcluster

@@ -1,0 +1,28 @@
+#include "emulator/host/isolation.hpp"
+
+#include <fmt/format.h>
+
+#include "emulator/host/loopback/loopback.hpp"
+#include "emulator/host/namespaces/namespaces.hpp"
+
+namespace smcluster {
+
+IsolationChooser::IsolationChooser(IsolationChoice choice) : choice_(choice) {
+  if (choice != IsolationChoice::loopback) probe_.emplace();
+}
+
+std::unique_ptr<Isolation> IsolationChooser::make() {
+  if (!probe_) return make_loopback_isolation();
+  const std::string obstacle = probe_->obstacle();
+  if (obstacle.empty()) return make_namespace_isolation();
+  if (choice_ == IsolationChoice::automatic) return make_loopback_isolation();
+  throw std::runtime_error("--isolation namespaces cannot work here: " + obstacle +
+                           " Or use --isolation loopback, which needs nothing.");
+}
+
+std::string address_text(uint32_t address) {
+  return fmt::format("{}.{}.{}.{}", address >> 24U, address >> 16U & 255U, address >> 8U & 255U,
+                     address & 255U);
+}
+
+}  // namespace smcluster

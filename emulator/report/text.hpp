@@ -1,0 +1,12 @@
+#pragma once
+
+#include "emulator/record/record.hpp"
+
+namespace smcluster {
+
+enum class Detail { brief, full };
+
+/// The table of hosts, the findings and the verdict, for people.
+std::string format_report(const Record& record, Detail detail);
+
+}  // namespace smcluster

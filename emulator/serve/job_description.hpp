@@ -1,0 +1,19 @@
+#pragma once
+
+#include "emulator/common/json.hpp"
+#include "emulator/record/record.hpp"
+
+// DescribeTrainingJob's output, as a job goes through its life.
+
+namespace smcluster::api {
+
+Json describe_new_job(const Json& request, const std::string& arn);
+
+/// These two use the description's own last time, so that repeating them gives the same answer.
+void enter_status(Json& description, const char* status, const std::string& secondary,
+                  const std::string& message);
+void conclude_job(Json& description, const char* status, const std::string& failure_reason);
+
+void add_record(Json& description, const Record& record);
+
+}  // namespace smcluster::api

@@ -1,0 +1,139 @@
+#include "emulator/serve/sagemaker.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "emulator/job/request.hpp"
+#include "emulator/serve/http.hpp"
+
+namespace smcluster::api {
+namespace {
+
+/// InputDataConfig[0].ChannelName becomes inputDataConfig.1.member.channelName.
+std::string aws_path(const std::string& field) {
+  Words parts;
+  for (auto part : split(field, ".[]")) {
+    const auto index = parse_number<size_t>(part);
+    part[0] = static_cast<char>(tolower(static_cast<unsigned char>(part[0])));
+    parts.push_back(index ? fmt::format("{}.member", *index + 1) : part);
+  }
+  return join(parts, ".");
+}
+
+void raise(const std::vector<Violation>& violations) {
+  if (violations.empty()) return;
+  Words clauses;
+  for (const auto& violation : violations) {
+    const std::string value = violation.constraint == "not be null" ? "null "
+                              : violation.value.empty()             ? ""
+                                                                    : "'" + violation.value + "' ";
+    clauses.push_back(fmt::format("Value {}at '{}' failed to satisfy constraint: Member must {}",
+                                  value, aws_path(violation.field), violation.constraint));
+  }
+  throw ApiError(400, "ValidationException",
+                 fmt::format("{} validation error{} detected: {}", clauses.size(),
+                             clauses.size() == 1 ? "" : "s", join(clauses, "; ")));
+}
+
+/// What the service demands beyond a local run's needs.
+std::vector<Violation> service_violations(const Json& request) {
+  std::vector<Violation> violations;
+  const auto require = [&](const Json& parent, const std::string& path, const char* field) {
+    if (!parent.contains(field)) violations.push_back({path + field, "", "not be null"});
+  };
+  const auto require_s3 = [&](const Json& parent, const std::string& path, const char* field) {
+    const char* pattern = "(https|s3)://([^/]+)/?(.*)";
+    if (parent.is_null()) return;
+    require(parent, path, field);
+    if (!parent.contains(field) || RE2::FullMatch(text_member(parent, field), pattern)) return;
+    violations.push_back({path + field, text_member(parent, field),
+                          fmt::format("satisfy regular expression pattern: {}", pattern)});
+  };
+  for (const char* field : {"TrainingJobName", "RoleArn", "AlgorithmSpecification",
+                            "ResourceConfig", "OutputDataConfig"})
+    require(request, "", field);
+  if (request.contains("AlgorithmSpecification"))
+    require(request["AlgorithmSpecification"], "AlgorithmSpecification.", "TrainingInputMode");
+  require_s3(member(request, "OutputDataConfig"), "OutputDataConfig.", "S3OutputPath");
+  require_s3(member(request, "CheckpointConfig"), "CheckpointConfig.", "S3Uri");
+  size_t index = 0;
+  for (const Json& channel : member(request, "InputDataConfig")) {
+    require_s3(member(member(channel, "DataSource"), "S3DataSource"),
+               fmt::format("InputDataConfig[{}].DataSource.S3DataSource.", index++), "S3Uri");
+  }
+  return violations;
+}
+
+Json create(JobStore& jobs, Json request, const std::string& region) {
+  auto violations = check_request(request);
+  const auto more = service_violations(request);
+  violations.insert(violations.end(), more.begin(), more.end());
+  raise(violations);
+  const std::string arn = fmt::format("arn:aws:sagemaker:{}:{}:training-job/{}", region, account,
+                                      text_member(request, "TrainingJobName"));
+  jobs.start(request, arn);
+  return {{"TrainingJobArn", arn}};
+}
+
+bool passes_filters(const Json& job, const Json& query) {
+  for (const std::string time : {"CreationTime", "LastModifiedTime"}) {
+    if (query.contains(time + "After") && !(job[time] > query[time + "After"])) return false;
+    if (query.contains(time + "Before") && !(job[time] < query[time + "Before"])) return false;
+  }
+  return has_text(text_member(job, "TrainingJobName"), text_member(query, "NameContains"));
+}
+
+Json list(JobStore& jobs, const Json& query) {
+  const Json page_size = query.value("MaxResults", Json(10));
+  if (!page_size.is_number_integer() || page_size < 1 || page_size > 100)
+    raise({{"MaxResults", to_text(page_size), "have a value between 1 and 100"}});
+  const auto first = parse_number<size_t>(text_member(query, "NextToken", "0"));
+  if (!first) raise({{"NextToken", text_member(query, "NextToken"), "come from an earlier page"}});
+
+  std::vector<Json> found;
+  for (const auto& name : jobs.names()) {
+    const Json job = jobs.describe(name);
+    if (!passes_filters(job, query)) continue;
+    Json& summary = found.emplace_back();
+    for (const char* field :
+         {"TrainingJobName", "TrainingJobArn", "CreationTime", "TrainingEndTime",
+          "LastModifiedTime", "TrainingJobStatus", "SecondaryStatus"}) {
+      if (job.contains(field)) summary[field] = job[field];
+    }
+  }
+  const std::string by = text_member(query, "SortBy");
+  const char* key = by == "Name"     ? "TrainingJobName"
+                    : by == "Status" ? "TrainingJobStatus"
+                                     : "CreationTime";
+  std::sort(found.begin(), found.end(), [&](const Json& a, const Json& b) {
+    return a[key] != b[key] ? a[key] < b[key] : a["TrainingJobName"] < b["TrainingJobName"];
+  });
+  if (text_member(query, "SortOrder") == "Descending") std::reverse(found.begin(), found.end());
+
+  Json page = {{"TrainingJobSummaries", Json::array()}};
+  const size_t end =
+      std::min(found.size(), std::min(found.size(), first.value_or(0)) + page_size.get<size_t>());
+  for (size_t i = first.value_or(0); i < end; ++i) {
+    // AWS applies this one filter after cutting the page.
+    if (query.contains("StatusEquals") && found[i]["TrainingJobStatus"] != query["StatusEquals"])
+      continue;
+    page["TrainingJobSummaries"].push_back(found[i]);
+  }
+  if (end < found.size()) page["NextToken"] = std::to_string(end);
+  return page;
+}
+
+}  // namespace
+
+Json call_sagemaker(JobStore& jobs, const std::string& operation, Json input,
+                    const std::string& region) {
+  if (operation == "CreateTrainingJob") return create(jobs, std::move(input), region);
+  if (operation == "ListTrainingJobs") return list(jobs, input);
+  if (operation == "DescribeTrainingJob")
+    return jobs.describe(text_member(input, "TrainingJobName"));
+  if (operation != "StopTrainingJob") throw unknown_operation("SageMaker", operation);
+  jobs.stop(text_member(input, "TrainingJobName"));
+  return Json::object();
+}
+
+}  // namespace smcluster::api
