@@ -30,7 +30,7 @@ endif()
 
 add_library(emulator STATIC)
 set_target_properties(emulator PROPERTIES UNITY_BUILD_MODE GROUP)
-foreach(folder common record job storage host cluster supervise diagnose report cli)
+foreach(folder common record job storage plan host supervise diagnose report run cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})

@@ -1,8 +1,8 @@
 #include <CLI/CLI.hpp>
 
 #include "emulator/cli/commands.hpp"
-#include "emulator/cluster/faults.hpp"
 #include "emulator/common/spelling.hpp"
+#include "emulator/plan/faults.hpp"
 #include "emulator/report/junit.hpp"
 #include "emulator/storage/locations.hpp"
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <fcntl.h>
-#include "emulator/cluster/run.hpp"
 #include "emulator/report/diff.hpp"
+#include "emulator/run/gather.hpp"
 
 #include "emulator/common/json.hpp"
 #include "emulator/record/record_file.hpp"

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "emulator/cluster/run_options.hpp"
 #include "emulator/common/program.hpp"
 #include "emulator/job/job_flags.hpp"
+#include "emulator/plan/run_options.hpp"
 
 namespace smcluster {
 

@@ -1,8 +1,9 @@
 #include <fmt/format.h>
 
 #include "emulator/cli/commands.hpp"
-#include "emulator/cluster/preflight.hpp"
 #include "emulator/host/namespaces/probe.hpp"
+#include "emulator/run/gather.hpp"
+#include "emulator/run/verify.hpp"
 #include "launcher/contract/names.hpp"
 #include "launcher/run/machine.hpp"
 #include "launcher/support/child.hpp"
@@ -27,8 +28,7 @@ std::string first_line(const Words& argv, const Environment& environment) {
 
 int doctor_command() {
   const Environment environment = process_environment();
-  const bool installed = is_present(helpers_folder() / "libsmcluster-preload.so") &&
-                         is_present(helpers_folder() / "smcluster-launcher");
+  const bool installed = missing_helper().empty();
   const std::string obstacle = NamespaceProbe().obstacle();
   report("namespaces isolation", obstacle.empty(),
          obstacle.empty() ? "the default here" : obstacle);

@@ -2,13 +2,13 @@
 #include <fmt/format.h>
 
 #include "emulator/cli/commands.hpp"
-#include "emulator/cluster/run_job.hpp"
 #include "emulator/common/json.hpp"
 #include "emulator/job/job_secrets.hpp"
 #include "emulator/record/record_file.hpp"
 #include "emulator/record/secrets.hpp"
 #include "emulator/report/junit.hpp"
 #include "emulator/report/text.hpp"
+#include "emulator/run/run_job.hpp"
 #include "emulator/storage/locations.hpp"
 
 namespace smcluster {

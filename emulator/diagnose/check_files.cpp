@@ -10,10 +10,10 @@ namespace smcluster {
 namespace {
 
 void check_empty_shards(const Evidence& evidence, Findings& findings) {
-  for (const auto& data : evidence.run.channels) {
+  for (const auto& data : evidence.run.inputs->channels) {
     for (size_t host = 0;
          data.channel.sharded && !data.objects.empty() && host < evidence.hosts().size(); ++host) {
-      const auto place = evidence.run.plan.place_in(data.channel, host);
+      const auto place = evidence.run.cluster.place_in(data.channel, host);
       if (!place || place->index < data.objects.size()) continue;
       findings.push_back(
           {"empty-shard",
@@ -48,17 +48,18 @@ std::set<std::string> missing_paths(const std::string& log) {
   return paths;
 }
 
-bool host_has(const Run& run, size_t attempt, size_t host, const std::string& path) {
-  for (const auto& data : run.channels) {
+bool host_has(const RunPlan& run, size_t host, const std::string& path) {
+  for (const auto& channel : run.hosts[host].channels) {
+    const ChannelData& data = *channel.data;
     const std::string folder = fmt::format("{}/{}", opt_ml::data, data.channel.name);
     if (!(path + "/").starts_with(folder + "/")) continue;
     // Channels may have been mounts, which are gone by now.
-    const Selection share = run.share_of(data, host);
+    const Selection share = channel.objects();
     return std::any_of(share.begin(), share.end(), [&](const Object* object) {
       return (folder + "/" + object->key + "/").starts_with(path + "/");
     });
   }
-  return is_present(run.paths(attempt, host).to_machine(path));
+  return is_present(run.hosts[host].paths.to_machine(path));
 }
 
 void check_file_on_other_host(const Evidence& evidence, Findings& findings) {
@@ -73,8 +74,7 @@ void check_file_on_other_host(const Evidence& evidence, Findings& findings) {
     Words holders;
     Words others;
     for (size_t host = 0; host < evidence.hosts().size(); ++host) {
-      (host_has(evidence.run, evidence.attempts.size(), host, path) ? holders : others)
-          .push_back(evidence.name(host));
+      (host_has(evidence.run, host, path) ? holders : others).push_back(evidence.name(host));
     }
     if (holders.empty() || others.empty() ||
         (!speaks_for_all && has_item(holders, evidence.name(*failed))))
@@ -126,7 +126,7 @@ std::string find_file(const fs::path& folder, const Observation& host,
 }
 
 void check_no_model(const Evidence& evidence, Findings& findings) {
-  const Run& run = evidence.run;
+  const RunPlan& run = evidence.run;
   const RunOutcome& outcome = evidence.outcome;
   if (evidence.last().ending != Ending::completed || run.options.dry_run ||
       !outcome.machine_error.empty())
@@ -137,7 +137,7 @@ void check_no_model(const Evidence& evidence, Findings& findings) {
   if (!outcome.model_artifact.empty() || is_explained) return;
   if (!run.checkpoint_store.empty() && !names_in(run.checkpoint_store).empty()) return;
   std::set<std::string> given{"output/success", "output/failure"};
-  for (const auto& file : run.source.files) given.insert("code/" + file.key);
+  for (const auto& file : run.inputs->source.files) given.insert("code/" + file.key);
   const auto is_model = [](const std::string& path) {
     return is_one_of(fs::path(path).extension().string(),
                      {".pt", ".pth", ".bin", ".safetensors", ".ckpt", ".h5", ".keras", ".pb",
@@ -150,11 +150,10 @@ void check_no_model(const Evidence& evidence, Findings& findings) {
   };
   for (size_t host = 0; host < evidence.hosts().size(); ++host) {
     std::string place = opt_ml::root;
-    std::string file = find_file(run.host_folder(host), evidence.hosts()[host], is_lost);
+    std::string file = find_file(run.hosts[host].root, evidence.hosts()[host], is_lost);
     if (file.empty()) {
       place = "/tmp";
-      file = find_file(run.private_folder(evidence.attempts.size(), host) / "tmp",
-                       evidence.hosts()[host], is_model);
+      file = find_file(run.hosts[host].private_folder / "tmp", evidence.hosts()[host], is_model);
     }
     if (file.empty()) continue;
     findings.push_back(

@@ -60,7 +60,6 @@ std::string suspicion_about_known(const std::string& name, const ClusterPlan& pl
 }  // namespace
 
 void check_switches(const ClusterPlan& plan, Findings& findings) {
-  if (plan.starter == Starter::container_entrypoint) return;
   Words known = distribution_switches();
   append(known, {hp::native_launcher, hp::compiler});
   for (const auto& entry : plan.job.hyperparameters) {

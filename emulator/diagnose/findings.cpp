@@ -16,12 +16,12 @@ bool runs_alone(const Observation& host) {
 }
 
 void check_idle_gpus(const Evidence& evidence, Findings& findings) {
-  const Run& run = evidence.run;
+  const RunPlan& run = evidence.run;
   // Until it runs, a command may yet start a runner of its own.
   if (run.options.dry_run && (run.previews.empty() || run.previews[0].entry == EntryKind::command))
     return;
   for (size_t host = 0; host < evidence.hosts().size(); ++host) {
-    const GroupPlan& group = run.plan.group_of(host);
+    const GroupPlan& group = run.cluster.group_of(host);
     if (group.hardware.gpus < 2 || !runs_alone(evidence.hosts()[host]) ||
         evidence.hosts()[host].ranks.size() > 1)
       continue;
@@ -108,19 +108,18 @@ void check_stall(const Evidence& evidence, Findings& findings) {
 }
 
 void check_assumed_master(const Evidence& evidence, Findings& findings) {
-  const Run& run = evidence.run;
+  const RunPlan& run = evidence.run;
   const Ending ending = evidence.last().ending;
   if (run.previews.empty() || run.options.dry_run) return;
   const LaunchPlan& preview = run.previews[0];
   const std::string& master = preview.distribution_hosts.empty()
-                                  ? evidence.name(run.plan.groups[0].hosts[0])
+                                  ? evidence.name(run.cluster.groups[0].hosts[0])
                                   : preview.master;
   if (master == evidence.name(0)) return;
   if (ending != Ending::host_failed &&
       (ending == Ending::completed || evidence.outcome.stall.empty()))
     return;
-  const fs::path script = run.source.folder / preview.entry_point;
-  const std::string text = fs::is_regular_file(script) ? read_file(script, size_t{1} << 20) : "";
+  const std::string& text = run.inputs->entry_point_text;
   const auto& hosts = evidence.last().hosts;
   const bool called = runs_alone(evidence.hosts()[0]) &&
                       std::any_of(hosts.begin(), hosts.end(),
@@ -134,8 +133,8 @@ void check_assumed_master(const Evidence& evidence, Findings& findings) {
 }
 
 void check_unfired_faults(const Evidence& evidence, Findings& findings) {
-  for (size_t i = 0; i < evidence.run.plan.faults.size() && !evidence.run.options.dry_run; ++i) {
-    const Fault& fault = evidence.run.plan.faults[i];
+  for (size_t i = 0; i < evidence.run.cluster.faults.size() && !evidence.run.options.dry_run; ++i) {
+    const Fault& fault = evidence.run.cluster.faults[i];
     const FaultState state = evidence.outcome.faults[i];
     if (state == FaultState::fired) continue;
     findings.push_back(
@@ -151,11 +150,11 @@ void check_unfired_faults(const Evidence& evidence, Findings& findings) {
 }
 
 void add_launchers_findings(const Evidence& evidence, Findings& findings) {
-  const Run& run = evidence.run;
+  const RunPlan& run = evidence.run;
   for (size_t host = 0; host < evidence.hosts().size(); ++host) {
     // Another launcher reports nothing, but does what the preview foresaw.
-    const bool foreseen = run.plan.starter == Starter::other_launcher && !run.previews.empty();
-    for (Finding finding : foreseen ? run.previews[run.plan.hosts[host].group].findings
+    const bool foreseen = run.guest.entry_is_launcher && !run.previews.empty();
+    for (Finding finding : foreseen ? run.previews[run.cluster.hosts[host].group].findings
                                     : evidence.hosts()[host].findings) {
       finding.hosts = {evidence.name(host)};
       findings.push_back(std::move(finding));
@@ -185,11 +184,27 @@ Findings merged(const Findings& findings, const Words& all_hosts) {
 }  // namespace
 
 Findings collect_findings(const Evidence& evidence) {
-  const Words names = evidence.run.plan.host_names();
-  Findings findings = evidence.run.plan.findings;
+  const Words names = evidence.run.cluster.host_names();
+  const RunPlan& run = evidence.run;
+  Findings findings;
+  for (const auto& text : run.compiler_warnings)
+    findings.push_back({"training-compiler", Severity::warning, text});
+  if (run.options.studio && run.hosts.size() > 1) {
+    findings.push_back(
+        {"studio-single-host", Severity::warning,
+         "Studio Local Mode allows only one instance, so Studio itself would refuse this job."});
+  }
+  const std::string start = run.inputs->entry_point_text.substr(0, 4096);
+  if (!run.previews.empty() && run.previews[0].entry == EntryKind::command &&
+      !has_item(start, '\0') && has_text(start, "\r\n")) {
+    findings.push_back({"crlf-script", Severity::warning,
+                        run.previews[0].entry_point +
+                            " has Windows line ends, which a shell takes for part of each "
+                            "command, as on AWS. Save it with LF."});
+  }
   findings.insert(findings.end(), evidence.outcome.findings.begin(),
                   evidence.outcome.findings.end());
-  check_switches(evidence.run.plan, findings);
+  if (run.has_launcher) check_switches(run.cluster, findings);
   if (evidence.attempts.empty()) return merged(findings, names);
   check_rendezvous(names, evidence.hosts(), evidence.last().ending == Ending::completed, findings);
   for (const auto check :

@@ -1,20 +1,20 @@
 #pragma once
 
-#include "emulator/cluster/outcome.hpp"
-#include "emulator/cluster/run.hpp"
 #include "emulator/diagnose/observation.hpp"
+#include "emulator/plan/run_plan.hpp"
+#include "emulator/supervise/outcome.hpp"
 
 namespace smcluster {
 
 /// What the checks look at. Runners' environments hold only the rendezvous variables.
 struct Evidence {
-  const Run& run;
+  const RunPlan& run;
   const RunOutcome& outcome;
   std::vector<std::vector<Observation>> attempts;
 
   const AttemptOutcome& last() const { return outcome.attempts.back(); }
   const std::vector<Observation>& hosts() const { return attempts.back(); }
-  const std::string& name(size_t host) const { return run.plan.hosts[host].name; }
+  const std::string& name(size_t host) const { return run.cluster.hosts[host].name; }
 };
 
 /// Runs every check. Equal findings of several hosts become one; the order is repeatable.

@@ -1,5 +1,5 @@
-#include "emulator/diagnose/observation.hpp"
-#include "emulator/diagnose/write_record.hpp"
+#include "emulator/diagnose/host_entry.hpp"
+
 #include "launcher/contract/names.hpp"
 #include "launcher/run/machine.hpp"
 
@@ -28,11 +28,11 @@ void drop_inherited(Environment& env, const Environment& at_start, const Environ
   if (!python_path.empty()) env["PYTHONPATH"] = join(python_path, ":");
 }
 
-std::vector<ChannelRecord> describe_channels(const Run& run, size_t host) {
+std::vector<ChannelRecord> describe_channels(const HostSpec& host) {
   std::vector<ChannelRecord> channels;
-  for (const auto& data : run.channels) {
-    if (!run.plan.place_in(data.channel, host)) continue;
-    const Selection share = run.share_of(data, host);
+  for (const auto& channel : host.channels) {
+    const ChannelData& data = *channel.data;
+    const Selection share = channel.objects();
     channels.push_back({.name = data.channel.name,
                         .mode = data.channel.mode,
                         .objects = share.size(),
@@ -44,11 +44,11 @@ std::vector<ChannelRecord> describe_channels(const Run& run, size_t host) {
   return channels;
 }
 
-std::string dns_check(const Run& run, const HostOutcome& outcome, const Observation& observation) {
+std::string dns_check(const RunPlan& plan, const HostSpec& host, const HostOutcome& outcome,
+                      const Observation& observation) {
   if (!observation.dns_check.empty()) return observation.dns_check;
-  if (run.plan.starter == Starter::container_entrypoint) return "bypassed";
-  if (ascii_lower(value_of(run.plan.job_environment(0), variable::studio)) == "true")
-    return "bypassed";
+  const bool is_studio = ascii_lower(value_of(host.variables.of_job, variable::studio)) == "true";
+  if (!plan.has_launcher || is_studio) return "bypassed";
   return observation.runner && !outcome.waits_for_name ? "passed" : "failed";
 }
 
@@ -62,39 +62,39 @@ std::string last_lines(const std::string& log) {
 
 }  // namespace
 
-Observation observe_host(const Run& run, size_t attempt, size_t host) {
-  const fs::path file = run.private_folder(attempt, host) / "journal";
-  std::vector<Event> journal = decode_journal(is_present(file) ? read_file(file) : "");
-  // Under loopback isolation, the kernel tells an interpreter its script's real path.
-  const std::string real_folder = run.host_folder(host) / "";
-  for (auto& event : journal) {
-    for (auto& word : event.argv) word = replace_all(word, real_folder, "/opt/ml/");
+Observation observe_host(const RunPlan& plan, const HostSpec& host, const fs::path& journal) {
+  std::vector<Event> events = decode_journal(is_present(journal) ? read_file(journal) : "");
+  // The kernel tells an interpreter its script's real path.
+  for (auto& event : events) {
+    for (auto& word : event.argv) {
+      if (word.starts_with("/")) word = host.redirected.to_host(word);
+    }
   }
-  ObservedJob job{"", EntryKind::command, shell_machine(run.source.folder)};
-  if (!run.previews.empty()) {
-    job.entry_point = run.previews[0].entry_point;
-    job.entry = run.previews[0].entry;
+  ObservedJob job{.entry = EntryKind::command, .machine = shell_machine(host.source->folder)};
+  if (!plan.previews.empty()) {
+    job.entry_point = plan.previews[0].entry_point;
+    job.entry = plan.previews[0].entry;
   }
-  Observation observation = observe(std::move(journal), job);
-  const Environment of_job = run.plan.job_environment(host);
-  if (!observation.runner && run.plan.starter == Starter::container_entrypoint) {
-    observation.runner = {name_of(RunnerKind::process), run.command, of_job};
-  } else if (observation.runner) {
-    drop_inherited(observation.runner->env, run.host_environment(attempt, host), of_job);
+  Observation observation = observe(std::move(events), job);
+  const HostVariables& variables = host.variables;
+  if (observation.runner) {
+    drop_inherited(observation.runner->env, variables.whole(), variables.of_job);
+  } else if (!plan.has_launcher) {
+    observation.runner = {name_of(RunnerKind::process), plan.command, variables.of_job};
   }
   return observation;
 }
 
-HostRecord describe_host(const Run& run, const HostOutcome& outcome, size_t host,
-                         const Observation& observation, const std::string& address) {
-  const Secrets& secrets = run.secrets;
-  HostRecord entry{.name = run.plan.hosts[host].name,
-                   .address = address,
-                   .instance_type = run.plan.group_of(host).instance_type,
+HostRecord describe_host(const RunPlan& plan, const HostSpec& host, const HostOutcome& outcome,
+                         const Observation& observation) {
+  const Secrets& secrets = plan.secrets;
+  HostRecord entry{.name = host.name,
+                   .address = address_text(host.address),
+                   .instance_type = host.instance_type,
                    .exit_code = outcome.exit_code,
-                   .resource_config = run.plan.config_files(host).resources,
-                   .channels = describe_channels(run, host),
-                   .dns_check = dns_check(run, outcome, observation)};
+                   .resource_config = host.resource_config.text(),
+                   .channels = describe_channels(host),
+                   .dns_check = dns_check(plan, host, outcome, observation)};
   if (outcome.start_time != Time()) {
     entry.start_time = outcome.start_time;
     entry.end_time = outcome.end_time;

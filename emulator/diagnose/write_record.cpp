@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "emulator/diagnose/findings.hpp"
+#include "emulator/diagnose/host_entry.hpp"
 #include "emulator/record/record_file.hpp"
+#include "launcher/contract/names.hpp"
 #include "launcher/contract/unicode.hpp"
 
 namespace smcluster {
@@ -31,19 +33,19 @@ std::optional<size_t> failed_host(const RunOutcome& outcome) {
   return outcome.attempts.empty() ? std::nullopt : outcome.attempts.back().failed_host;
 }
 
-std::string failure_reason(const Run& run, const RunOutcome& outcome) {
+std::string failure_reason(const RunPlan& plan, const RunOutcome& outcome) {
   std::string reason = "InternalServerError: " + outcome.machine_error;
   if (outcome.machine_error.empty()) {
     const auto failed = failed_host(outcome);
     if (!failed) return {};
-    const fs::path file = run.host_folder(*failed) / "output/failure";
+    const fs::path file = plan.hosts[*failed].paths.to_machine(opt_ml::failure);
     const bool readable = fs::is_regular_file(file) && access(file.c_str(), R_OK) == 0;
     reason =
         fmt::format("AlgorithmError: {}, exit code: {}", readable ? read_file(file, 65536) : "",
                     outcome.attempts.back().hosts[*failed].exit_code.value_or(1));
   }
   // Masked first, since the cut may fall inside a secret.
-  reason = run.secrets.masked(reason);
+  reason = plan.secrets.masked(reason);
   std::string_view rest = reason;
   for (int kept = 0; kept < 1024 && !rest.empty(); ++kept) take_character(rest);
   return reason.substr(0, reason.size() - rest.size());
@@ -57,21 +59,21 @@ std::vector<Transition> all_transitions(const RunOutcome& outcome, const FinalSt
   return all;
 }
 
-Record head_of_record(const Run& run, const RunOutcome& outcome, const Isolation& isolation) {
+Record head_of_record(const RunPlan& plan, const RunOutcome& outcome) {
   const FinalStatus final = final_status(outcome);
   const std::vector<Transition> transitions = all_transitions(outcome, final);
   const auto failed = failed_host(outcome);
-  return {.job = run.plan.job.name,
+  return {.job = plan.job().name,
           .status = final.status,
           .secondary_status = final.secondary,
-          .failure_reason = failure_reason(run, outcome),
-          .failed_host = failed ? run.plan.hosts[*failed].name : "",
-          .isolation = isolation.name(),
-          .framework = name_of(run.plan.framework),
-          .dry_run = run.options.dry_run,
-          .procs_per_host = run.options.processes_per_host,
-          .seed = run.options.seed,
-          .faults = run.secrets.masked(run.options.faults),
+          .failure_reason = failure_reason(plan, outcome),
+          .failed_host = failed ? plan.hosts[*failed].name : "",
+          .isolation = plan.isolation.name,
+          .framework = name_of(plan.cluster.framework),
+          .dry_run = plan.options.dry_run,
+          .procs_per_host = plan.options.processes_per_host,
+          .seed = plan.options.seed,
+          .faults = plan.secrets.masked(plan.options.faults),
           .start_time = transitions.front().start_time,
           .end_time = transitions.back().end_time,
           .transitions = transitions,
@@ -89,29 +91,32 @@ void keep_only_rendezvous(std::optional<RunnerRecord>& runner) {
 }
 
 HostRecord without_bulk(HostRecord host) {
-  host.resource_config = std::string();
-  host.resource_config.shrink_to_fit();
+  std::string().swap(host.resource_config);
   host.channels.clear();
   host.ranks.clear();
   keep_only_rendezvous(host.runner);
   return host;
 }
 
+fs::path journal_of(const RunPlan& plan, const HostSpec& host, size_t attempt) {
+  const fs::path set_aside = plan.scratch.attempts() / std::to_string(attempt);
+  return is_present(set_aside) ? set_aside / host.name / host.journal().filename() : host.journal();
+}
+
 }  // namespace
 
-Record write_record(const Run& run, const RunOutcome& outcome, const Isolation& isolation) {
-  Record summary = head_of_record(run, outcome, isolation);
-  RecordWriter writer(run.out / "record.json", summary, run.plan.hosts.size());
-  Evidence evidence{run, outcome};
+Record write_record(const RunPlan& plan, const RunOutcome& outcome) {
+  Record summary = head_of_record(plan, outcome);
+  RecordWriter writer(plan.out.record(), summary, plan.hosts.size());
+  Evidence evidence{plan, outcome};
   for (size_t attempt = 1; attempt <= outcome.attempts.size(); ++attempt) {
     writer.begin_attempt(attempt == outcome.attempts.size());
     auto& observations = evidence.attempts.emplace_back();
     summary.hosts.clear();
-    for (size_t host = 0; host < run.plan.hosts.size(); ++host) {
-      Observation observation = observe_host(run, attempt, host);
+    for (const auto& host : plan.hosts) {
+      Observation observation = observe_host(plan, host, journal_of(plan, host, attempt));
       HostRecord entry =
-          describe_host(run, outcome.attempts[attempt - 1].hosts[host], host, observation,
-                        address_text(isolation.first_address() + static_cast<uint32_t>(host)));
+          describe_host(plan, host, outcome.attempts[attempt - 1].hosts[host.index], observation);
       writer.add(entry);
       summary.hosts.push_back(without_bulk(std::move(entry)));
       keep_only_rendezvous(observation.runner);
@@ -119,14 +124,14 @@ Record write_record(const Run& run, const RunOutcome& outcome, const Isolation& 
     }
   }
   summary.findings = collect_findings(evidence);
-  for (auto& finding : summary.findings) finding.message = run.secrets.masked(finding.message);
+  for (auto& finding : summary.findings) finding.message = plan.secrets.masked(finding.message);
   writer.finish(summary.findings);
   return summary;
 }
 
-void write_record_of_killed_run(const Run& run) {
-  write_record(run.out / "record.json",
-               {.job = run.plan.job.name,
+void write_record_of_killed_run(const RunPlan& plan) {
+  write_record(plan.out.record(),
+               {.job = plan.job().name,
                 .status = Status::stopped,
                 .failure_reason = "smcluster was killed before it could observe the hosts"});
 }

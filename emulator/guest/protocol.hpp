@@ -15,6 +15,8 @@ using PathText = std::array<char, PATH_MAX>;
 
 /// Holds "INDEX:PATH", the process's host and the state file.
 inline constexpr const char* host_variable = "SMCLUSTER_HOST";
+/// Seconds since 1970, by which Python's hook knows an environment that the job made.
+inline constexpr const char* start_time_variable = "SMCLUSTER_START_TIME";
 inline constexpr const char* machine_name = "host.smcluster.internal";
 inline constexpr const char* studio_host_name = "sagemaker-local";
 /// Stands for the host's name in the paths below.
@@ -25,7 +27,7 @@ inline constexpr uint32_t loopback_block_size = 4096;
 /// Under loopback isolation, ports below 1024 move up by this much, past the ephemeral range.
 inline constexpr uint16_t privileged_port_shift = 64000;
 
-/// Marks the library's own renameat2 calls for emulator/host/loopback/raw_renames.cpp.
+/// Marks the library's own renameat2 calls for host/loopback/raw_renames.cpp.
 inline constexpr uint32_t already_redirected = 0x736d6331;
 
 /// Journal entries that the library writes.
@@ -57,6 +59,12 @@ struct PathRule {
   bool is_prefix;  ///< Also matches longer names in the same folder.
 };
 
+/// A port of a host, small enough to change in one step.
+struct alignas(4) Contact {
+  uint16_t host_number;  ///< From 1; 0 for none.
+  uint16_t port;
+};
+
 struct HostSlot {
   int cpus;
   int gpus;
@@ -68,17 +76,17 @@ struct HostSlot {
   std::atomic<bool> sent_sigterm;
   std::atomic<bool> started_sshd;
   std::atomic<bool> stopped_at_runner;
-  std::atomic<uint32_t> last_peer;        ///< (index + 1) << 16 | port of its latest connect.
+  std::atomic<Contact> last_contact;      ///< Its latest connect.
   std::atomic<uint32_t> unresolved_peer;  ///< index + 1, if its latest look-up of a peer failed.
 };
 
 struct JobState {
-  bool loopback;
+  bool shares_network;  ///< Hosts are on the machine's loopback, and the library keeps them apart.
   bool network_isolated;
-  bool dry_run;
+  bool stops_at_runner;  ///< Another launcher may decide, but neither install nor run anything.
   bool studio_name;
-  bool own_launcher;
-  bool other_launcher;
+  bool launcher_reports;   ///< It writes to the journal by itself.
+  bool entry_is_launcher;  ///< The first program is another launcher, which must be observed.
   uint32_t host_count;
   uint32_t first_address;  ///< In host byte order, like all addresses here.
   uint32_t machine_address;
@@ -88,7 +96,7 @@ struct JobState {
   PathText home;
   PathText private_folder;
   uint32_t rule_count;
-  std::array<PathRule, 8> rules;
+  std::array<PathRule, 8> rules;  ///< Where hosts have no mounts of their own, /opt/ml is first.
   uint32_t read_only_count;
   std::array<std::array<char, 128>, 20> read_only;
 

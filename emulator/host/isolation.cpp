@@ -1,7 +1,5 @@
 #include "emulator/host/isolation.hpp"
 
-#include <fmt/format.h>
-
 #include "emulator/host/loopback/loopback.hpp"
 #include "emulator/host/namespaces/namespaces.hpp"
 
@@ -18,11 +16,6 @@ std::unique_ptr<Isolation> IsolationChooser::make() {
   if (choice_ == IsolationChoice::automatic) return make_loopback_isolation();
   throw std::runtime_error("--isolation namespaces cannot work here: " + obstacle +
                            " Or use --isolation loopback, which needs nothing.");
-}
-
-std::string address_text(uint32_t address) {
-  return fmt::format("{}.{}.{}.{}", address >> 24U, address >> 16U & 255U, address >> 8U & 255U,
-                     address & 255U);
 }
 
 }  // namespace smcluster

@@ -1,6 +1,7 @@
 #include "emulator/host/processes.hpp"
 
 #include <fcntl.h>
+#include <sys/syscall.h>
 
 #include <csignal>
 
@@ -8,7 +9,7 @@
 #include <map>
 #include <set>
 
-#include "emulator/common/file_tree.hpp"
+#include "launcher/support/errors.hpp"
 
 namespace smcluster {
 namespace {
@@ -49,6 +50,15 @@ std::vector<ProcessInfo> process_trees(const std::vector<pid_t>& roots) {
     for (auto child = first; child != last; ++child) found.push_back(child->second);
   }
   return found;
+}
+
+pid_t fork_with(int flags) {
+  const auto pid = static_cast<pid_t>(syscall(SYS_clone, long{flags | SIGCHLD}, 0, 0, 0, 0));
+  if (pid < 0 && errno == ENOSPC) {
+    throw std::runtime_error(
+        "cannot create more namespaces; raise the user.max_*_namespaces sysctls");
+  }
+  return checked(pid, "start a host");
 }
 
 void stop_until_continued() {

@@ -18,6 +18,10 @@ struct ProcessInfo {
 /// Every process below the roots, and the roots themselves, from /proc.
 std::vector<ProcessInfo> process_trees(const std::vector<pid_t>& roots);
 
+/// fork(), with flags of clone(2). libc takes none of its precautions, so the caller must have one
+/// thread.
+pid_t fork_with(int flags);
+
 /// Does what Ctrl-Z would have done without a handler.
 void stop_until_continued();
 

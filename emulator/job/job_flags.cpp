@@ -181,20 +181,16 @@ void apply_distribution(const JobFlags& flags, const Json& distribution,
   }
 }
 
-Findings apply_compiler_rules(const Job& job, const FrameworkChoice& choice, bool refuse) {
+Words apply_compiler_rules(const Job& job, const FrameworkChoice& choice, bool refuse) {
   const CompilerVerdict verdict = check_training_compiler(job, choice);
   if (refuse && !verdict.refusals.empty())
     throw InputError("Training Compiler: " + verdict.refusals.front());
-  Findings findings;
-  for (const auto& text : verdict.refusals) {
-    findings.push_back({"training-compiler", Severity::warning,
-                        "The SDK would refuse this Training Compiler job: " + text + "."});
-  }
-  for (const auto& text : verdict.warnings) {
-    findings.push_back(
-        {"training-compiler", Severity::warning, "With Training Compiler, " + text + "."});
-  }
-  return findings;
+  Words warnings;
+  for (const auto& text : verdict.refusals)
+    warnings.push_back("The SDK would refuse this Training Compiler job: " + text + ".");
+  for (const auto& text : verdict.warnings)
+    warnings.push_back("With Training Compiler, " + text + ".");
+  return warnings;
 }
 
 bool names_file_in(const Words& command, const fs::path& folder) {
@@ -272,7 +268,7 @@ ComposedJob compose_job(const JobFlags& flags) {
   }
   if (!flags.framework.empty()) composed.job.environment.erase(variable::training_module);
   composed.framework = choice.framework;
-  composed.findings = apply_compiler_rules(composed.job, choice, is_script);
+  composed.compiler_warnings = apply_compiler_rules(composed.job, choice, is_script);
   locate_source(flags, is_script, composed);
   composed.request = printable(flags, composed, std::move(request));
   return composed;

@@ -37,7 +37,7 @@ struct ComposedJob {
   bool source_is_implied = false;
   fs::path job_file;    ///< Empty for a script.
   fs::path job_folder;  ///< Where the job file's relative paths start.
-  Findings findings;
+  Words compiler_warnings;
 };
 
 /// Reads the target, lets the flags override it, and validates the result.

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "emulator/cluster/inherited_environment.hpp"
 #include "emulator/common/file_tree.hpp"
+#include "emulator/plan/inherited_environment.hpp"
 
 namespace smcluster::api {
 namespace {

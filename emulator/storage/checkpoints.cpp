@@ -84,7 +84,8 @@ CheckpointSync::Upload CheckpointSync::upload(const std::string& key,
                                               const CheckpointSnapshot::File& file,
                                               const std::function<bool()>& keep_going) {
   const Fd source(open(file.source.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  const bool moved_or_locked = !source && (errno == ENOENT || errno == ENOTDIR || errno == EACCES);
+  const bool moved_or_locked =
+      !source && (errno == ENOENT || errno == ENOTDIR || errno == EACCES || errno == EAGAIN);
   if (moved_or_locked) return Upload::overtaken;
   checked(source.get(), "read", file.source.c_str());
   const auto is_worth_it = [&] { return keep_going() && has_version(source, file.version); };

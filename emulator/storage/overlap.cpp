@@ -78,6 +78,8 @@ void require_no_overlap(const std::vector<Input>& inputs, std::vector<Output> ou
   const auto require_roots_outside = [&] {
     for (const Output& output : outputs) {
       for (const Input& input : inputs) {
+        // An input exists, and so lies in nothing that does not.
+        if (!is_present(output.path)) break;
         const bool expected = output.kind == Output::Kind::file_system &&
                               (is_channel(input) || input.kind == Input::Kind::surroundings);
         if (!expected && is_inside(input.path, output.path)) refuse(output, input.name, input.path);

@@ -150,7 +150,7 @@ bool Source::has(std::string_view key) const {
 }
 
 Source find_source(const ComposedJob& composed, const Locations& locations,
-                   const fs::path& unpack_folder) {
+                   const std::function<fs::path()>& unpack_folder) {
   if (composed.source_uri.empty()) return {};
   const std::string field = "the source (--source-dir, or sagemaker_submit_directory)";
   Source source;
@@ -158,8 +158,8 @@ Source find_source(const ComposedJob& composed, const Locations& locations,
   if (!is_present(source.origin))
     throw InputError(locations.describe_missing(composed.source_uri, field));
   if (!fs::is_directory(source.origin)) {
-    unpack_archive(source.origin, unpack_folder);
-    source.folder = unpack_folder;
+    source.folder = unpack_folder();
+    unpack_archive(source.origin, source.folder);
   }
   SourceFilter filter(source, find_data(composed, locations), composed.source_is_implied);
   try {

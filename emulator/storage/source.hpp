@@ -17,9 +17,9 @@ struct Source {
   bool has(std::string_view key) const;
 };
 
-/// Lists the job's code. An archive is unpacked into `unpack_folder` first.
+/// Lists the job's code. An archive is unpacked first, into the folder that the function gives.
 Source find_source(const ComposedJob& composed, const Locations& locations,
-                   const fs::path& unpack_folder);
+                   const std::function<fs::path()>& unpack_folder);
 
 /// Fills a host's code folder. Files keep their times, as from an archive.
 void copy_source(const Source& source, const fs::path& code);

@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "emulator/cluster/cluster_plan.hpp"
-#include "emulator/cluster/outcome.hpp"
+#include "emulator/plan/cluster_plan.hpp"
 #include "emulator/supervise/host_log.hpp"
+#include "emulator/supervise/outcome.hpp"
 
 namespace smcluster {
 

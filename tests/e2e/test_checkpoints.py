@@ -81,7 +81,7 @@ def test_a_long_copy_holds_up_neither_logs_nor_signals(cluster):
     store = cluster.write("saved/old", "old").parent
     before = snapshot(store)
     script = cluster.script(
-        "truncate -s 1T /opt/ml/checkpoints/huge; while sleep 0.02; do echo tick; done", "train.sh"
+        "truncate -s 8G /opt/ml/checkpoints/huge; while sleep 0.02; do echo tick; done", "train.sh"
     )
     job = cluster.start(script, "--checkpoints", store)
 
@@ -92,9 +92,8 @@ def test_a_long_copy_holds_up_neither_logs_nor_signals(cluster):
     eventually(is_copying)
     job.process.send_signal(signal.SIGINT)
     job.read_until("stopping the job")
-    while job.process.poll() is None:
-        job.process.send_signal(signal.SIGINT)
-        job.process.stdout.readline()
+    job.process.send_signal(signal.SIGINT)
+    assert "checkpoints were not stored" in job.finish(130).stdout
     assert snapshot(store) == before
 
 

@@ -2,11 +2,11 @@
 
 #include <cstdlib>
 
-#include "emulator/cluster/faults.hpp"
 #include "emulator/diagnose/observation.hpp"
 #include "emulator/job/job_secrets.hpp"
 #include "emulator/job/request.hpp"
 #include "emulator/job/sdk_rules.hpp"
+#include "emulator/plan/faults.hpp"
 #include "emulator/record/secret_names.hpp"
 #include "emulator/serve/http.hpp"
 #include "emulator/storage/requirements.hpp"

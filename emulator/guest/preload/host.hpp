@@ -26,8 +26,8 @@ struct Host {
 };
 
 Host& host();
-inline bool in_loopback_job() {
-  return host().job != nullptr && host().job->loopback;
+inline bool shares_network() {
+  return host().job != nullptr && host().job->shares_network;
 }
 
 HostName name_of_host(uint32_t index);

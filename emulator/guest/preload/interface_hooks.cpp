@@ -58,7 +58,7 @@ bool is_interface_query(unsigned long request) {
 }  // namespace
 
 HOOK(int, ioctl, (int descriptor, unsigned long request, void* argument)) {
-  if (in_loopback_job()) {
+  if (shares_network()) {
     if (request == SIOCGIFCONF) return list_interfaces(*static_cast<ifconf*>(argument));
     if (is_interface_query(request) && describe_eth0(request, *static_cast<ifreq*>(argument)))
       return 0;
@@ -67,7 +67,7 @@ HOOK(int, ioctl, (int descriptor, unsigned long request, void* argument)) {
 }
 
 HOOK(int, getifaddrs, (ifaddrs * *result)) {
-  if (!in_loopback_job()) return NEXT(getifaddrs)(result);
+  if (!shares_network()) return NEXT(getifaddrs)(result);
   // One block, because freeifaddrs is one free().
   struct Block {
     std::array<ifaddrs, 2> entries;
@@ -89,18 +89,18 @@ HOOK(int, getifaddrs, (ifaddrs * *result)) {
 }
 
 HOOK(unsigned, if_nametoindex, (const char* name)) {
-  return in_loopback_job() && equals(name, "eth0") ? eth0_index : NEXT(if_nametoindex)(name);
+  return shares_network() && equals(name, "eth0") ? eth0_index : NEXT(if_nametoindex)(name);
 }
 
 HOOK(char*, if_indextoname, (unsigned index, char* name)) {
-  if (!in_loopback_job() || index != eth0_index) return NEXT(if_indextoname)(index, name);
+  if (!shares_network() || index != eth0_index) return NEXT(if_indextoname)(index, name);
   return strncpy(name, "eth0", IFNAMSIZ);
 }
 
 using NameIndex = struct if_nameindex;
 
 HOOK(NameIndex*, if_nameindex, ()) {
-  if (!in_loopback_job()) return NEXT(if_nameindex)();
+  if (!shares_network()) return NEXT(if_nameindex)();
   auto* list = static_cast<NameIndex*>(calloc(3, sizeof(NameIndex)));
   if (list == nullptr) return nullptr;
   list[0] = {1, strdup("lo")};

@@ -46,7 +46,7 @@ Answer look_up(const char* name) {
   }
   if (strcasecmp(name, machine_name) == 0) return {Answer::found, job->machine_address};
   if (strcasecmp(name, "localhost") == 0) {
-    return job->loopback ? Answer{Answer::found, INADDR_LOOPBACK} : Answer{Answer::ask_libc};
+    return job->shares_network ? Answer{Answer::found, INADDR_LOOPBACK} : Answer{Answer::ask_libc};
   }
   in_addr ignored{};
   const bool numeric = inet_aton(name, &ignored) != 0 || strchr(name, ':') != nullptr;

@@ -103,7 +103,7 @@ void report_start(Strings argv, Strings environment, bool is_entry) {
   }
   // smcluster's own launcher reports the runner's whole environment by itself.
   write_event(event::start, details.data(), argv,
-              host().job->own_launcher ? chosen.data() : environment);
+              host().job->launcher_reports ? chosen.data() : environment);
 }
 
 /// glibc passes main()'s arguments to constructors. A fork runs none, so it is never a rank.
@@ -114,14 +114,14 @@ void report_start(Strings argv, Strings environment, bool is_entry) {
   const bool is_entry = getpid() == self.slot().entry_pid;
   self.is_ssh = equals(program, "ssh");
   self.is_sshd = starts_with(program, "sshd");
-  if (!self.job->own_launcher) {
+  if (!self.job->launcher_reports) {
     const bool awss_train = starts_with(program, "python") && runs(argv, "train");
-    self.is_launcher = (is_entry && self.job->other_launcher) || awss_train;
+    self.is_launcher = (is_entry && self.job->entry_is_launcher) || awss_train;
     self.asks_for_hardware =
         self.is_launcher || any_word(argv, ends_with, "sm_drivers/scripts/environment.py");
   }
   if (starts_with(program, "python") || is_mpirun(program) ||
-      (is_entry && !self.job->own_launcher) ||
+      (is_entry && !self.job->launcher_reports) ||
       runs(argv, file_name(self.job->entry_point.data()))) {
     report_start(argv, environment, is_entry);
   }
@@ -164,7 +164,7 @@ bool observe_launch(const char* path, Strings argv, Strings environment, StandIn
   if (!host().is_launcher) return false;
 
   HostSlot& slot = host().slot();
-  const bool dry_run = host().job->dry_run;
+  const bool stops_at_runner = host().job->stops_at_runner;
   if (equals(file_name(path), "sshd")) {
     write_event(event::sshd, nullptr, argv, environment);
     slot.started_sshd = true;
@@ -172,10 +172,10 @@ bool observe_launch(const char* path, Strings argv, Strings environment, StandIn
   }
   const bool pip = any_word(argv, contains, "-m pip install") ||
                    (any_word(argv, equals, "pip") && any_word(argv, equals, "install"));
-  if (pip) return dry_run;
+  if (pip) return stops_at_runner;
   if (!is_runner(argv, environment)) return false;
   write_event(event::launch, nullptr, argv, environment);
-  if (!dry_run) return false;
+  if (!stops_at_runner) return false;
   slot.stopped_at_runner = true;
   kill(slot.entry_pid, SIGKILL);
   return true;

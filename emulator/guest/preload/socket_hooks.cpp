@@ -54,7 +54,7 @@ void note_contact(const SocketAddress& peer) {
   const int index = host_of(peer);
   if (index < 0) return;
   HostSlot& slot = host().slot();
-  slot.last_peer = (static_cast<uint32_t>(index) + 1) << 16U | peer.port();
+  slot.last_contact = Contact{.host_number = static_cast<uint16_t>(index + 1), .port = peer.port()};
   if (static_cast<uint32_t>(index) != host().index) slot.talked = true;
 }
 
@@ -62,7 +62,7 @@ void note_contact(const SocketAddress& peer) {
 bool route(int socket, SocketAddress& peer) {
   const JobState& job = *host().job;
   note_contact(peer);
-  if (!job.loopback) return true;
+  if (!job.shares_network) return true;
   if (means_this_host(peer)) peer.set_ipv4(host().address());
   if (host_of(peer) >= 0) {
     shift_privileged_port(peer);
@@ -86,7 +86,7 @@ int with_port_restored(int (*next)(int, sockaddr*, socklen_t*), int socket, sock
                        socklen_t* size) {
   const socklen_t capacity = size != nullptr ? *size : 0;
   const int result = next(socket, address, size);
-  if (result != 0 || size == nullptr || !in_loopback_job()) return result;
+  if (result != 0 || size == nullptr || !shares_network()) return result;
   SocketAddress seen(address, std::min(capacity, *size));
   const int port = seen.port() - privileged_port_shift;
   if (host_of(seen) < 0 || port <= 0 || port >= first_open_port) return result;
@@ -99,7 +99,7 @@ int with_port_restored(int (*next)(int, sockaddr*, socklen_t*), int socket, sock
 
 HOOK(int, bind, (int socket, const sockaddr* address, socklen_t size)) {
   SocketAddress local(address, size);
-  if (!in_loopback_job() || !local.is_internet()) return NEXT(bind)(socket, address, size);
+  if (!shares_network() || !local.is_internet()) return NEXT(bind)(socket, address, size);
   if (!means_this_host(local) && host_of(local) != static_cast<int>(host().index)) {
     const bool other_loopback = local.has_ipv4() && local.ipv4() >> 24U == IN_LOOPBACKNET;
     if (other_loopback && host_of(local) < 0) return NEXT(bind)(socket, address, size);
@@ -115,7 +115,7 @@ HOOK(int, bind, (int socket, const sockaddr* address, socklen_t size)) {
 }
 
 HOOK(int, listen, (int socket, int backlog)) {
-  if (in_loopback_job()) bind_if_unbound(socket, false);
+  if (shares_network()) bind_if_unbound(socket, false);
   return NEXT(listen)(socket, backlog);
 }
 

@@ -9,12 +9,30 @@
 #include <random>
 
 #include "emulator/guest/protocol.hpp"
+#include "emulator/host/host_files.hpp"
 #include "emulator/host/loopback/raw_renames.hpp"
 #include "emulator/host/processes.hpp"
 #include "launcher/support/errors.hpp"
 
 namespace smcluster {
 namespace {
+
+/// The machine's loopback is always there, and the preload library answers the names.
+class LoopbackNetwork final : public Network {
+ public:
+  explicit LoopbackNetwork(int claim) : claim_(claim) {}
+
+  int descriptor() const override { return claim_; }
+  void hosts_ready(const std::vector<pid_t>& /*inits*/) override {}
+  void add_name(const HostSpec& /*host*/) override {}
+  void set_connected(size_t /*host*/, bool /*connected*/) override { refuse(); }
+  uint64_t packets_of(size_t /*host*/) override { refuse(); }
+
+ private:
+  [[noreturn]] static void refuse() { throw std::logic_error("a loopback host has no link"); }
+
+  int claim_;
+};
 
 class LoopbackIsolation final : public Isolation {
  public:
@@ -35,28 +53,35 @@ class LoopbackIsolation final : public Isolation {
     throw_errno("claim a block of loopback addresses");
   }
 
-  bool is_loopback() const override { return true; }
-  uint32_t first_address() const override { return block_ + 1; }
-  uint32_t machine_address() const override { return block_ + loopback_block_size - 2; }
-  pid_t fork_host() override { return checked(fork(), "start a host"); }
-  int inherited_descriptor() const override { return claim_.get(); }
+  IsolationTraits traits() const override {
+    return {.name = "loopback",
+            .first_address = block_ + 1,
+            .machine_address = block_ + loopback_block_size - 2,
+            .port_shift = privileged_port_shift};
+  }
 
-  void enter(const HostView& view) override {
+  std::unique_ptr<Network> open_network(const HostSpec& /*any_host*/) override {
+    return std::make_unique<LoopbackNetwork>(claim_.get());
+  }
+
+  int clone_flags() const override { return 0; }
+
+  void enter(const HostSpec& host, int /*network*/) const override {
     // Orphans come to the init instead of escaping, even those that started a new session.
     checked(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt a host's orphans");
-    fs::create_directory(view.private_folder / "tmp");
-    redirect_raw_renames(view.redirected);
-    for (const auto& channel : view.channels) {
-      if (channel.is_shared_folder) {
-        fs::remove(channel.destination);
-        fs::create_directory_symlink(channel.base, channel.destination);
+    redirect_raw_renames(host.redirected);
+    for (const auto& channel : channels_to_stage(host)) {
+      const fs::path destination = host.data_folder() / channel.data->channel.name;
+      if (channel.data->is_shared_folder()) {
+        fs::remove(destination);
+        fs::create_directory_symlink(channel.data->base, destination);
       } else {
-        copy_objects(channel.objects, channel.destination);
+        copy_objects(channel.objects(), destination);
       }
     }
   }
 
-  void end_processes() override {
+  void end_processes() const override {
     while (true) {
       pid_t reaped = 0;
       while ((reaped = waitpid(-1, nullptr, WNOHANG)) > 0) continue;
@@ -69,16 +94,6 @@ class LoopbackIsolation final : public Isolation {
       if (!killed_child) return;  // What is left belongs to another user, as after sudo.
       wait(nullptr);
     }
-  }
-
-  // The machine's loopback is always there, and the preload library answers the names.
-  void open_network(const NetworkPlan& /*plan*/) override {}
-  void hosts_ready(const std::vector<pid_t>& /*inits*/) override {}
-  void add_name(size_t /*host*/, const std::string& /*name*/) override {}
-  void close_network() override {}
-  uint64_t packets_of(size_t /*host*/) override { return 0; }
-  void set_connected(size_t /*host*/, bool /*connected*/) override {
-    throw std::logic_error("loopback isolation cannot cut a host off");
   }
 
  private:

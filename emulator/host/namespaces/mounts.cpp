@@ -2,6 +2,7 @@
 
 #include <sys/mount.h>
 
+#include "emulator/host/host_files.hpp"
 #include "emulator/host/namespaces/private_tmp.hpp"
 #include "launcher/contract/names.hpp"
 
@@ -64,29 +65,26 @@ fs::path name_if_covered(const fs::path& folder) {
 
 }  // namespace
 
-void build_host_mounts(const HostView& view, const fs::path& network_folder) {
+void build_host_mounts(const HostSpec& host) {
   make_mounts_private();
   const MountTable machine;
   mount_proc();
   mount_sys();
-  for (size_t i = 0; i < view.channels.size(); ++i) {
-    stage_channel(view.channels[i], view.private_folder / ("channel-" + std::to_string(i)),
-                  machine);
-  }
+  for (const auto& channel : channels_to_stage(host)) stage_channel(host, channel, machine);
   for (const char* name : {"hosts", "resolv.conf"}) {
     if (is_present(fs::path("/etc") / name))
-      bind_mount(network_folder / name, fs::path("/etc") / name);
+      bind_mount(host.network_files / name, fs::path("/etc") / name);
   }
   // nscd would answer from the machine's own network.
   if (is_present("/run/nscd")) mount_tmpfs("/run/nscd", "");
 
-  const Held own(view.opt_ml);
+  const Held own(host.root);
   std::vector<std::pair<fs::path, Held>> shared;
-  for (const auto& folder : view.shared_folders) {
+  for (const auto& folder : host.shared_folders) {
     const fs::path covered = name_if_covered(folder);
     if (!covered.empty()) shared.emplace_back(covered, Held(covered));
   }
-  mount_private_tmp(view.private_folder, machine);
+  mount_private_tmp(host.private_folder, machine);
   if (is_present("/dev/shm")) mount_tmpfs("/dev/shm", "mode=1777");
   for (const auto& [folder, held] : shared) {
     fs::create_directories(folder);

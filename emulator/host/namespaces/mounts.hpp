@@ -1,15 +1,14 @@
 #pragma once
 
-#include "emulator/host/isolation.hpp"
 #include "emulator/host/namespaces/mount_calls.hpp"
+#include "emulator/plan/host_spec.hpp"
 
 namespace smcluster {
 
 /// Sets up everything that a host sees of its own. The caller must be in its other namespaces.
-/// `network_folder` holds the job's hosts and resolv.conf.
-void build_host_mounts(const HostView& view, const fs::path& network_folder);
+void build_host_mounts(const HostSpec& host);
 
-/// Shows a channel's objects at its destination. Writes never reach the originals.
-void stage_channel(const Staging& channel, const fs::path& work_folder, const MountTable& machine);
+/// Shows a channel's objects in its folder. Writes never reach the originals.
+void stage_channel(const HostSpec& host, const ChannelSpec& channel, const MountTable& machine);
 
 }  // namespace smcluster

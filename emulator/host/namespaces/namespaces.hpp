@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sched.h>
+
 #include "emulator/host/isolation.hpp"
 
 namespace smcluster {
@@ -13,7 +15,7 @@ void become_privileged();
 /// needs that; the supervisor must not write where the user has forbidden it.
 void set_override_of_permissions(bool allowed);
 
-/// fork() into new PID, UTS and IPC namespaces.
-pid_t fork_into_namespaces();
+/// unshare(CLONE_NEWPID) and fork() would serve for the first host only.
+inline constexpr int namespaces_from_birth = CLONE_NEWPID | CLONE_NEWUTS | CLONE_NEWIPC;
 
 }  // namespace smcluster

@@ -85,7 +85,6 @@ class PiecewiseTmp {
 void mount_private_tmp(const fs::path& private_folder, const MountTable& machine) {
   const Overlay whole{
       .lower = "/tmp", .upper = private_folder / "tmp", .work = private_folder / "tmp.work"};
-  fs::create_directory(whole.upper);
   fs::permissions(whole.upper, fs::perms::all | fs::perms::sticky_bit);
   const bool overlaid = !machine.has_mounts_below("/tmp") && try_overlay(whole, "/tmp");
   if (!overlaid) PiecewiseTmp(private_folder, machine).build();

@@ -46,15 +46,4 @@ void set_override_of_permissions(bool allowed) {
   checked(syscall(SYS_capset, &own.header, own.sets.data()), "change capabilities");
 }
 
-pid_t fork_into_namespaces() {
-  // unshare(CLONE_NEWPID) and fork() would serve for the first host only.
-  const long flags = CLONE_NEWPID | CLONE_NEWUTS | CLONE_NEWIPC | SIGCHLD;
-  const auto pid = static_cast<pid_t>(syscall(SYS_clone, flags, 0, 0, 0, 0));
-  if (pid < 0 && errno == ENOSPC) {
-    throw std::runtime_error(
-        "cannot create more namespaces; raise the user.max_*_namespaces sysctls");
-  }
-  return checked(pid, "create a host's namespaces");
-}
-
 }  // namespace smcluster

@@ -7,6 +7,7 @@
 #include "emulator/host/namespaces/mounts.hpp"
 #include "emulator/host/namespaces/namespaces.hpp"
 #include "emulator/host/namespaces/router.hpp"
+#include "emulator/host/processes.hpp"
 #include "launcher/support/errors.hpp"
 
 namespace smcluster {
@@ -57,7 +58,8 @@ NamespaceProbe::NamespaceProbe() {
   if (process_ == 0) {
     finish_probe(report.write, [&] {
       become_privileged();
-      if (fork_into_namespaces() == 0) finish_probe(report.write, try_steps_of_a_host);
+      const pid_t host = fork_with(namespaces_from_birth);
+      if (host == 0) finish_probe(report.write, try_steps_of_a_host);
       int status = 0;
       ::wait(&status);
       _exit(status == 0 ? 0 : 1);

@@ -108,20 +108,20 @@ void Router::build() {
   write_file("/proc/sys/net/ipv4/neigh/outside/app_solicit", "3");
 }
 
-void Router::join_as_host(size_t host) const {
-  checked(setns(namespace_.get(), CLONE_NEWNET), "enter the job's network");
+void Router::join_as_host(int router_namespace, size_t host, bool isolated) {
+  checked(setns(router_namespace, CLONE_NEWNET), "enter the job's network");
   Netlink router;
   enter_new_network();
   write_file("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
   Netlink own;
   own.set_up(loopback_link);
   own.add_veth({"eth0", eth0_link, mac_of(host)},
-               {"host" + std::to_string(host), link_to(host), router_mac}, namespace_.get());
+               {"host" + std::to_string(host), link_to(host), router_mac}, router_namespace);
   connect_host(router, host);
   own.add_address(eth0_link, address_of(host), host_prefix);
   own.add_permanent_neighbour(eth0_link, gateway_address, router_mac);
-  own.add_route(isolated_ ? Route{host_network, host_prefix, eth0_link, gateway_address}
-                          : Route{0, 0, eth0_link, gateway_address});
+  own.add_route(isolated ? Route{host_network, host_prefix, eth0_link, gateway_address}
+                         : Route{0, 0, eth0_link, gateway_address});
 }
 
 void Router::set_connected(size_t host, bool connected) {

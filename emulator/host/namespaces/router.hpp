@@ -26,8 +26,8 @@ class Router {
   static void try_link();
 
   int namespace_descriptor() const { return namespace_.get(); }
-  /// Moves the caller into a new network namespace whose eth0 leads here.
-  void join_as_host(size_t host) const;
+  /// Moves the caller into a new network namespace whose eth0 leads to that of a router.
+  static void join_as_host(int router_namespace, size_t host, bool isolated);
   /// A host that is cut off loses its packets in silence, as in a partition.
   void set_connected(size_t host, bool connected);
   uint64_t packets_of(size_t host);

@@ -20,6 +20,14 @@ constexpr uint64_t cost_of_whiteout = 8 << 10;
 /// For all hosts together, in each channel.
 constexpr uint64_t memory_limit = 1 << 30;
 
+struct Staging {
+  fs::path destination;
+  fs::path base;  ///< The folder in which most objects lie under their own keys.
+  Selection objects;
+  size_t channel_size = 0;  ///< How many objects the channel has, those of other hosts included.
+  size_t host_count = 1;
+};
+
 class Whiteouts {
  public:
   /// Links to one whiteout are cheaper than new ones, until the file system's limit on links.
@@ -99,11 +107,19 @@ bool show_cheaply(const Staging& channel, const fs::path& work_folder, const Mou
 
 }  // namespace
 
-void stage_channel(const Staging& channel, const fs::path& work_folder, const MountTable& machine) {
-  if (channel.is_shared_folder) return bind_mount(channel.base, channel.destination);
-  const bool shown = show_cheaply(channel, work_folder, machine);
-  if (!shown) copy_objects(channel.objects, channel.destination);
-  if (channel.read_only) bind_read_only(channel.destination, channel.destination);
+void stage_channel(const HostSpec& host, const ChannelSpec& channel, const MountTable& machine) {
+  const ChannelData& data = *channel.data;
+  const fs::path destination = host.data_folder() / data.channel.name;
+  if (data.is_shared_folder()) return bind_mount(data.base, destination);
+  const Staging staging{.destination = destination,
+                        .base = data.base,
+                        .objects = channel.objects(),
+                        .channel_size = data.objects.size(),
+                        .host_count = channel.host_count};
+  const fs::path work_folder = host.private_folder / ("channel-" + data.channel.name);
+  const bool shown = show_cheaply(staging, work_folder, machine);
+  if (!shown) copy_objects(staging.objects, destination);
+  if (data.channel.read_only) bind_read_only(destination, destination);
 }
 
 }  // namespace smcluster

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "emulator/job/job.hpp"
+
+namespace smcluster {
+
+enum class IsolationChoice { automatic, namespaces, loopback };
+
+/// How to run a job here, as opposed to what the job is.
+struct RunOptions {
+  fs::path storage;
+  fs::path out;
+  fs::path junit;
+  fs::path expect;
+  bool update = false;
+  IsolationChoice isolation = IsolationChoice::automatic;
+  bool check = false;
+  bool dry_run = false;
+  bool studio = false;
+  bool aws_credentials = false;
+  bool logs_to_stderr = false;
+  std::string launcher;
+  std::string host_order;
+  std::optional<uint64_t> seed;
+  std::optional<int> processes_per_host;
+  std::optional<int> cpus;
+  std::optional<int> gpus;
+  std::optional<int> neuron_cores;
+  Words faults;
+  std::optional<Duration> timeout;
+  Duration grace{2000};
+  Duration stall_after{10'000};
+};
+
+}  // namespace smcluster

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "emulator/plan/run_options.hpp"
+#include "emulator/storage/source.hpp"
+
+namespace smcluster {
+
+/// What starts in each host. Outside this folder, only its consequences are known.
+struct Starter {
+  enum class Kind { own_launcher, other_launcher, container_entrypoint };
+
+  Kind kind = Kind::own_launcher;
+  Words command;  ///< Empty for smcluster's own launcher.
+};
+
+/// `caller` is for the variables in --launcher. Throws InputError.
+Starter choose_starter(const Job& job, const RunOptions& options, const Environment& caller);
+
+/// Whether hosts will start Python by themselves, so that it is worth asking which.
+bool starts_python(const Job& job, const RunOptions& options, const Source& source);
+
+}  // namespace smcluster

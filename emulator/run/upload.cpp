@@ -1,0 +1,120 @@
+#include "emulator/run/upload.hpp"
+
+#include <fmt/format.h>
+
+#include "emulator/storage/artifacts.hpp"
+#include "launcher/contract/names.hpp"
+
+namespace smcluster {
+namespace {
+
+struct Artifact {
+  const char* folder;
+  const char* name;
+  const char* loose_prefix;
+};
+
+class Uploader {
+ public:
+  Uploader(const RunPlan& plan, RunOutcome& outcome, Console& console,
+           const std::function<void()>& check_in)
+      : plan_(plan), outcome_(outcome), console_(console), check_in_(check_in) {}
+
+  /// Returns its name in the run's folder; empty if there is nothing.
+  std::string upload(const Artifact& artifact) {
+    const MergedTree tree = merge_hosts(find_trees(artifact));
+    if (!tree.clashing_paths.empty()) report_clash(tree, artifact);
+    if (!tree.has_files) return {};
+    const bool compress = plan_.job().compress_output;
+    std::string name = std::string(artifact.name) + (compress ? ".tar.gz" : "");
+    compress ? pack(tree, name) : copy_members(tree.members, plan_.out.root / name);
+    const fs::path& folder = plan_.inputs->artifacts;
+    if (!folder.empty()) offer(name, folder / (compress ? name : artifact.loose_prefix));
+    return name;
+  }
+
+ private:
+  /// A script may have put a link in place of the folder.
+  std::vector<HostTree> find_trees(const Artifact& artifact) {
+    std::vector<HostTree> trees;
+    for (const auto& host : plan_.hosts) {
+      const std::string& name = host.name;
+      const PathMap& paths = host.paths;
+      const fs::path plain = paths.to_machine(artifact.folder);
+      const fs::path root = paths.resolve(artifact.folder).value_or("");
+      if (paths.is_own(root) && fs::is_directory(root)) {
+        trees.push_back({.host = name, .root = root, .paths = paths});
+      } else if (root != plain || is_present(plain)) {
+        outcome_.findings.push_back(
+            {"no-model",
+             Severity::warning,
+             fmt::format("The script replaced the folder {0} with something that is no folder of "
+                         "the host's own, so nothing was packed from it. Copy the files into {0}.",
+                         artifact.folder),
+             {name}});
+      }
+    }
+    return trees;
+  }
+
+  void report_clash(const MergedTree& tree, const Artifact& artifact) {
+    const size_t others = tree.clashing_paths.size() - 1;
+    outcome_.findings.push_back(
+        {"model-clash", Severity::warning,
+         fmt::format("Hosts wrote different contents to {}/{}{}, and AWS keeps one version without "
+                     "saying which. Save from one host, or put the host's name in the path. Each "
+                     "version is in hosts/.",
+                     artifact.folder, tree.clashing_paths[0],
+                     others > 0 ? fmt::format(" and {} more", others) : ""),
+         tree.clashing_hosts});
+  }
+
+  void pack(const MergedTree& tree, const std::string& name) {
+    auto next_report = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+    pack_archive(tree.members, plan_.out.root / name, [&](uint64_t packed) {
+      check_in_();
+      if (std::chrono::steady_clock::now() < next_report) return;
+      next_report += std::chrono::seconds(2);
+      console_.say(fmt::format("packing {}: {} of {} MB", name, packed >> 20U, tree.bytes >> 20U));
+    });
+  }
+
+  /// What is there may be the model of a job on AWS, or that of an earlier run that did better.
+  void offer(const std::string& name, const fs::path& destination) {
+    std::error_code missing;
+    const bool is_taken = fs::exists(fs::symlink_status(destination, missing));
+    const bool completed =
+        outcome_.attempts.back().ending == Ending::completed && outcome_.machine_error.empty();
+    const bool is_ours = is_replaceable(destination);
+    if (!is_taken || (completed && is_ours)) return deliver(plan_.out.root / name, destination);
+    outcome_.findings.push_back(
+        {"artifact-kept", Severity::note,
+         fmt::format("{} was kept as it is, because {}. This run's is {} in the run's folder; to "
+                     "store both, give another --name or --output-path.",
+                     destination.string(),
+                     is_ours ? "this job did not complete" : "smcluster did not write it", name)});
+  }
+
+  const RunPlan& plan_;
+  RunOutcome& outcome_;
+  Console& console_;
+  const std::function<void()>& check_in_;
+};
+
+}  // namespace
+
+void upload_artifacts(const RunPlan& plan, RunOutcome& outcome, Console& console,
+                      const std::function<void()>& check_in) {
+  try {
+    Uploader uploader(plan, outcome, console, check_in);
+    outcome.model_artifact = uploader.upload({opt_ml::model, "model", "model"});
+    outcome.output_artifact = uploader.upload({"/opt/ml/output/data", "output", "data"});
+  } catch (const std::system_error& error) {
+    const bool full = error.code() == std::errc::no_space_on_device;
+    throw std::runtime_error(fmt::format("{}. {}The hosts' files are kept in {}.", error.what(),
+                                         full ? "Free some space, or choose another --out. " : "",
+                                         plan.out.hosts().string()));
+  }
+}
+
+}  // namespace smcluster

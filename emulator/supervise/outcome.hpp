@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+
+#include "emulator/record/record.hpp"
+#include "emulator/supervise/lifecycle.hpp"
+
+namespace smcluster {
+
+struct HostOutcome {
+  std::optional<int> exit_code;  ///< None if it never started.
+  Time start_time;
+  Time end_time;
+  bool was_told_to_stop = false;
+  bool passed_sigterm_on = false;
+  bool talked = false;
+  bool waits_for_name = false;
+  std::optional<size_t> last_peer;
+  std::string log_tail;  ///< Unmasked, and kept only if it did not exit 0.
+};
+
+/// One start of all hosts. A spot interruption leads to another.
+struct AttemptOutcome {
+  Ending ending = Ending::completed;
+  std::optional<size_t> failed_host;
+  std::vector<HostOutcome> hosts;
+};
+
+enum class FaultState { waiting, applied, fired };  ///< It has fired once it changed something.
+
+/// What happened in a run.
+struct RunOutcome {
+  std::vector<AttemptOutcome> attempts;
+  std::vector<Transition> transitions;
+  std::map<std::string, Metric> metrics;
+  std::vector<FaultState> faults;
+  Findings findings;
+  std::string stall;           ///< The last explanation of a stall, if there was one.
+  std::string machine_error;   ///< Set if this machine or smcluster failed.
+  int signal = 0;              ///< The first that asked smcluster to stop.
+  std::string model_artifact;  ///< Names in the run's folder; empty where there is nothing.
+  std::string output_artifact;
+
+  void enter(const char* status, const char* message) {
+    transitions.push_back({status, message, Clock::now()});
+  }
+};
+
+}  // namespace smcluster

@@ -1,0 +1,59 @@
+#include "emulator/supervise/lifecycle.hpp"
+
+#include "tests/unit/helpers.hpp"
+
+namespace smcluster {
+namespace {
+
+class LifecycleTest : public testing::Test, public HostControl {
+ protected:
+  LifecycleTest() {
+    lifecycle.start(0);
+    lifecycle.start(1);
+    orders.clear();
+  }
+  void start(size_t host) override { orders.push_back("start " + std::to_string(host)); }
+  void terminate(size_t host) override { orders.push_back("terminate " + std::to_string(host)); }
+  void kill(size_t host) override { orders.push_back("kill " + std::to_string(host)); }
+  void start_grace_period() override { orders.emplace_back("grace"); }
+
+  Words orders;
+  Lifecycle lifecycle{3, *this};
+};
+
+TEST_F(LifecycleTest, TheJobWaitsForEveryHost) {
+  lifecycle.on_exit(0, 0);
+  lifecycle.on_exit(1, 0);
+  EXPECT_FALSE(lifecycle.is_over());
+  lifecycle.start(2);
+  lifecycle.on_exit(2, 0);
+  EXPECT_TRUE(lifecycle.is_over());
+  EXPECT_EQ(lifecycle.ending(), Ending::completed);
+  EXPECT_THAT(orders, ElementsAre("start 2"));
+}
+
+TEST_F(LifecycleTest, TheFirstFailureStopsTheRestAndIsTheCause) {
+  lifecycle.on_exit(1, 3);
+  lifecycle.start(2);
+  lifecycle.kill_all();
+  lifecycle.on_exit(0, 137);
+  EXPECT_THAT(orders, ElementsAre("terminate 0", "kill 2", "grace", "kill 0"));
+  EXPECT_EQ(lifecycle.failed_host(), 1U);
+}
+
+TEST_F(LifecycleTest, AHostThatDiesOfAStopIsNoFailure) {
+  lifecycle.stop(Ending::timed_out);
+  lifecycle.on_exit(0, 143);
+  lifecycle.stop(Ending::stopped);
+  EXPECT_EQ(lifecycle.ending(), Ending::timed_out);
+  EXPECT_EQ(lifecycle.failed_host(), std::nullopt);
+}
+
+TEST_F(LifecycleTest, AStopDuringAnInterruptionCancelsTheRestart) {
+  lifecycle.stop(Ending::interrupted);
+  lifecycle.stop(Ending::stopped);
+  EXPECT_EQ(lifecycle.ending(), Ending::stopped);
+}
+
+}  // namespace
+}  // namespace smcluster
