@@ -1,6 +1,7 @@
 """Installs a list of conda-forge packages: install_conda.py LIST PREFIX DOWNLOADS."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -19,3 +20,5 @@ async def install(listing: Path, prefix: Path, downloads: Path) -> None:
 
 
 asyncio.run(install(*map(Path, sys.argv[1:])))
+# rattler's threads may still call into Python, which aborts an interpreter that is shutting down.
+os._exit(0)
