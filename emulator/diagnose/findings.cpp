@@ -189,6 +189,14 @@ Findings collect_findings(const Evidence& evidence) {
   Findings findings;
   for (const auto& text : run.compiler_warnings)
     findings.push_back({"training-compiler", Severity::warning, text});
+  for (const auto& metric : run.job().metrics) {
+    if (metric.is_readable()) continue;
+    findings.push_back(
+        {"metric-ignored", Severity::warning,
+         fmt::format("The metric {} is never read: its Regex needs RE2's syntax, and "
+                     "parentheses around the number.",
+                     metric.name)});
+  }
   if (run.options.studio && run.hosts.size() > 1) {
     findings.push_back(
         {"studio-single-host", Severity::warning,

@@ -95,7 +95,7 @@ HostRecord describe_host(const RunPlan& plan, const HostSpec& host, const HostOu
                    .resource_config = host.resource_config.text(),
                    .channels = describe_channels(host),
                    .dns_check = dns_check(plan, host, outcome, observation)};
-  if (outcome.start_time != Time()) {
+  if (outcome.start_time) {
     entry.start_time = outcome.start_time;
     entry.end_time = outcome.end_time;
   }

@@ -19,8 +19,6 @@
 namespace smcluster {
 namespace {
 
-constexpr int killed = 128 + SIGKILL;
-
 void tell_supervisor(const InitContext& context, std::string_view message) {
   send(context.control, message.data(), message.size(), MSG_NOSIGNAL);
 }
@@ -35,7 +33,6 @@ void detach_from_supervisor(const InitContext& context) {
   // Until the host has other processes, it can simply die with the supervisor.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   setsid();  // Ctrl-C goes to the supervisor alone.
-  dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
   dup2(context.output, STDOUT_FILENO);
   dup2(context.output, STDERR_FILENO);
   close_descriptors_except({context.control, context.keeper, context.network});
@@ -112,7 +109,7 @@ int supervise(const InitContext& context, const Fd& feeder_failure) {
       continue;
     }
     const Order order = next_order(context);
-    if (order == Order::kill) return killed;
+    if (order == Order::kill) return exit_code_after_sigkill;
     if (order == Order::terminate) kill(command, SIGTERM);
     if (order == Order::pause) signal_descendants(SIGSTOP);
     if (order == Order::resume) signal_descendants(SIGCONT);
@@ -126,7 +123,7 @@ int live(const InitContext& context) {
   start_pipe_feeders(context, feeder_failure.write);
   context.isolation.enter(context.host, context.network);
   tell_supervisor(context, init_is_ready);
-  if (next_order(context) != Order::start) return killed;
+  if (next_order(context) != Order::start) return exit_code_after_sigkill;
   if (context.host.command.empty()) return 0;
   return supervise(context, feeder_failure.read);
 }

@@ -62,8 +62,7 @@ void Keeper::outlive(const std::function<void()>& after_death) const {
   int exit_code = 0;
   try {
     prctl(PR_SET_NAME, "run-keeper");
-    // Whoever reads smcluster's output must see it end.
-    for (int standard = 0; standard < 3; ++standard) dup2(open("/dev/null", O_RDWR), standard);
+    leave_standard_streams();
     close_descriptors_except({members_.read.get()});
     wait_for_any({members_.read.get()});
     // A PID namespace's last processes die just after its init has closed its descriptors.

@@ -99,6 +99,11 @@ std::set<FileId> files_open_for_writing(const std::vector<pid_t>& roots) {
   return files;
 }
 
+void leave_standard_streams() {
+  const Fd nothing = open_file("/dev/null", O_RDWR);
+  for (int standard = 0; standard < 3; ++standard) dup2(nothing.get(), standard);
+}
+
 void close_descriptors_except(std::vector<int> kept) {
   std::sort(kept.begin(), kept.end());
   int next = STDERR_FILENO + 1;

@@ -31,6 +31,10 @@ void signal_descendants(int signal);
 /// The files that the processes of these trees have open for writing.
 std::set<FileId> files_open_for_writing(const std::vector<pid_t>& roots);
 
+/// Points standard input, output and error at /dev/null, so that whoever reads smcluster's output
+/// sees it end.
+void leave_standard_streams();
+
 /// Closes every descriptor above standard error, except those listed.
 void close_descriptors_except(std::vector<int> kept);
 

@@ -1,6 +1,7 @@
 #include "emulator/job/job.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "emulator/common/json.hpp"
 #include "launcher/contract/names.hpp"
@@ -131,6 +132,10 @@ Duration read_max_runtime(const Json& stopping) {
 }
 
 }  // namespace
+
+bool MetricDefinition::is_readable() const {
+  return RE2(regex, RE2::Quiet).NumberOfCapturingGroups() > 0;
+}
 
 PyValue Job::hyperparameter(std::string_view key) const {
   for (const auto& [each, value] : hyperparameters) {

@@ -35,6 +35,9 @@ struct Channel {
 struct MetricDefinition {
   std::string name;
   std::string regex;
+
+  /// Whether RE2 takes the regex, and it has a group for the number.
+  bool is_readable() const;
 };
 
 /// What a local run uses of a CreateTrainingJob request.

@@ -64,7 +64,6 @@ void Console::stop_waiting_for_reader() {
   impatient_ = true;
 }
 
-/// Allocates nothing, so that a host forked meanwhile never inherits a locked heap.
 void Console::write_queue(const std::shared_ptr<Shared>& shared, int descriptor, int room_event) {
   std::string taken;
   bool reader_is_gone = false;

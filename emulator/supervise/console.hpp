@@ -4,30 +4,30 @@
 #include <mutex>
 #include <thread>
 
+#include "emulator/supervise/screen.hpp"
 #include "launcher/support/files.hpp"
 
 namespace smcluster {
 
 /// smcluster's own output. A thread writes it, so that a reader who is slow, stuck or gone never
 /// keeps the supervisor from its timers and signals.
-class Console {
+class Console final : public Screen {
  public:
   explicit Console(int descriptor);
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
-  ~Console();
+  ~Console() override;
 
-  /// What goes before each of a host's lines, padded for names up to `width` long.
-  std::string prefix(const std::string& host, size_t index, size_t width) const;
+  void say(const std::string& line) override { write("smcluster: " + line + "\n"); }
+  std::string prefix(const std::string& host, size_t index, size_t width) const override;
+  void show_logs(std::string_view lines) override { write(lines); }
   void write(std::string_view text);
-  /// A line of smcluster's own.
-  void say(const std::string& line) { write("smcluster: " + line + "\n"); }
 
   /// Waits until the reader has all that was written, or has been given up on.
   void flush();
 
-  /// While there is none, the caller should stop reading hosts' output until `room_event`.
-  bool has_room();
+  bool has_room() override;
+  /// Becomes readable when there is room again.
   int room_event() const { return room_event_.get(); }
   void clear_room_event() const;
   /// From now on, what the reader does not take is dropped.

@@ -7,7 +7,7 @@
 namespace smcluster {
 namespace {
 
-/// Longer lines are broken on the console, and stay whole in the file.
+/// Longer lines are broken on the screen, and stay whole in the file.
 constexpr size_t longest_line = size_t{64} * 1024;
 constexpr size_t tail_size = size_t{16} * 1024;
 
@@ -27,12 +27,12 @@ size_t whole_part(std::string_view text) {
 
 }  // namespace
 
-HostLog::HostLog(fs::path file, std::string prefix, const Secrets& secrets, Console& console,
+HostLog::HostLog(fs::path file, std::string prefix, const Secrets& secrets, Screen& screen,
                  LineObserver observer)
     : path_(std::move(file)),
       prefix_(std::move(prefix)),
       secrets_(secrets),
-      console_(console),
+      screen_(screen),
       observer_(std::move(observer)) {}
 
 void HostLog::add(std::string_view bytes) {
@@ -101,7 +101,7 @@ void HostLog::show(std::string_view text) {
     }
     text.remove_prefix(end == std::string_view::npos ? text.size() : end + 1);
   }
-  console_.write(shown);
+  screen_.show_logs(shown);
 }
 
 /// A progress bar redraws its line after each \r. With several hosts on one screen it gets a new

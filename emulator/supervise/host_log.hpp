@@ -1,23 +1,21 @@
 #pragma once
 
-#include <functional>
-
 #include <chrono>
 #include <functional>
-#include "emulator/supervise/console.hpp"
 
 #include "emulator/record/secrets.hpp"
+#include "emulator/supervise/screen.hpp"
 
 namespace smcluster {
 
 using LineObserver = std::function<void(std::string_view line)>;
 
 /// Takes one host's output in pieces of any size, and passes it on in whole lines: masked to the
-/// console and the file, and as it was to the observer.
+/// screen and the file, and as it was to the observer.
 class HostLog {
  public:
   /// The observer may be empty.
-  HostLog(fs::path file, std::string prefix, const Secrets& secrets, Console& console,
+  HostLog(fs::path file, std::string prefix, const Secrets& secrets, Screen& screen,
           LineObserver observer);
 
   void add(std::string_view bytes);
@@ -36,7 +34,7 @@ class HostLog {
   Fd file_;
   std::string prefix_;
   const Secrets& secrets_;
-  Console& console_;
+  Screen& screen_;
   LineObserver observer_;
   std::string pending_;
   std::string tail_;

@@ -7,8 +7,6 @@
 #include <boost/process/v2/error.hpp>  // In Boost 1.81, the next header needs it first.
 #include <boost/process/v2/process.hpp>
 
-#include "emulator/common/signal_block.hpp"
-#include "emulator/host/processes.hpp"
 #include "launcher/support/child.hpp"
 
 namespace smcluster {
@@ -29,24 +27,13 @@ struct HostProcess::Handles {
   Descriptor output;
 };
 
-HostProcess::HostProcess(asio::io_context& loop, InitContext context, HostListener& listener)
-    : host_(context.host.index), listener_(listener) {
-  std::array<int, 2> sockets{};
-  checked(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets.data()),
-          "create a socket pair");
-  Descriptor control(loop, sockets[0]);
-  const Fd inits_end(sockets[1]);
-  Pipe output = make_pipe();
-  context.control = inits_end.get();
-  context.output = output.write.get();
-
-  const SignalBlock block;  // A child must never run the supervisor's handlers.
-  const pid_t pid = fork_with(context.isolation.clone_flags());
-  if (pid == 0) run_host_init(context);
-  handles_ =
-      std::make_unique<Handles>(Handles{boost::process::v2::process(loop.get_executor(), pid),
-                                        std::move(control),
-                                        {loop, output.read.release()}});
+HostProcess::HostProcess(asio::io_context& loop, size_t host, ForkedInit init,
+                         HostListener& listener)
+    : host_(host),
+      listener_(listener),
+      handles_(new Handles{.init = boost::process::v2::process(loop.get_executor(), init.pid),
+                           .control = {loop, init.control.release()},
+                           .output = {loop, init.output.release()}}) {
   handles_->output.native_non_blocking(true);
   watch_messages();
   resume_output();

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <boost/asio/io_context.hpp>
-#include <functional>
 #include <memory>
 
-#include "emulator/host/init.hpp"
+#include "emulator/host/init_forker.hpp"
 
 namespace smcluster {
 
@@ -21,8 +20,7 @@ class HostListener {
 /// The supervisor's end of one host: its init, its control socket and its output.
 class HostProcess {
  public:
-  /// Forks the init. The context's `control` and `output` are filled in here.
-  HostProcess(boost::asio::io_context& loop, InitContext context, HostListener& listener);
+  HostProcess(boost::asio::io_context& loop, size_t host, ForkedInit init, HostListener& listener);
   ~HostProcess();
 
   pid_t pid() const;

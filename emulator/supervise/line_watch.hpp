@@ -3,27 +3,33 @@
 #include <memory>
 
 #include "emulator/plan/cluster_plan.hpp"
+#include "emulator/record/record.hpp"
 #include "emulator/supervise/host_log.hpp"
-#include "emulator/supervise/outcome.hpp"
 
 namespace smcluster {
 
 /// Searches hosts' lines for the job's metrics, and for the lines that faults wait for.
 class LineWatch {
  public:
-  LineWatch(const ClusterPlan& plan, RunOutcome& outcome, std::function<void(size_t fault)> fire);
+  using Metrics = std::map<std::string, Metric>;
+
+  /// `on_trigger` is called once for each fault, at the first line that matches.
+  LineWatch(const ClusterPlan& plan, Metrics& metrics,
+            std::function<void(size_t fault)> on_trigger);
   ~LineWatch();
 
   /// Empty if there is nothing to search for.
   LineObserver observer();
 
  private:
-  struct Pattern;
+  struct MetricPattern;
+  struct Trigger;
   void search(std::string_view line);
 
-  RunOutcome& outcome_;
-  std::function<void(size_t fault)> fire_;
-  std::vector<Pattern> patterns_;
+  Metrics& metrics_;
+  std::function<void(size_t fault)> on_trigger_;
+  std::vector<MetricPattern> metric_patterns_;
+  std::vector<Trigger> triggers_;
 };
 
 }  // namespace smcluster

@@ -4,17 +4,19 @@
 
 #include "emulator/record/record.hpp"
 #include "emulator/supervise/lifecycle.hpp"
+#include "launcher/support/child.hpp"
 
 namespace smcluster {
 
 struct HostOutcome {
   std::optional<int> exit_code;  ///< None if it never started.
-  Time start_time;
-  Time end_time;
+  std::optional<Time> start_time;
+  std::optional<Time> end_time;
   bool was_told_to_stop = false;
   bool passed_sigterm_on = false;
   bool talked = false;
   bool waits_for_name = false;
+  bool name_was_missed = false;  ///< Some host looked it up too early.
   std::optional<size_t> last_peer;
   std::string log_tail;  ///< Unmasked, and kept only if it did not exit 0.
 };
@@ -40,10 +42,6 @@ struct RunOutcome {
   int signal = 0;              ///< The first that asked smcluster to stop.
   std::string model_artifact;  ///< Names in the run's folder; empty where there is nothing.
   std::string output_artifact;
-
-  void enter(const char* status, const char* message) {
-    transitions.push_back({status, message, Clock::now()});
-  }
 };
 
 }  // namespace smcluster

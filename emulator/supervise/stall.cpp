@@ -6,9 +6,6 @@
 
 #include <fstream>
 
-#include "emulator/guest/protocol.hpp"
-#include "emulator/host/processes.hpp"
-
 namespace smcluster {
 namespace {
 
@@ -23,7 +20,7 @@ struct Clause {
 Clause describe(const HostActivity& host, const std::vector<HostActivity>& hosts) {
   if (host.exit_code) {
     return {1, fmt::format("{} exited {} at {:.1f} s", host.name, *host.exit_code,
-                           std::chrono::duration<double>(host.ended_after).count())};
+                           in_seconds(host.ended_after))};
   }
   if (!host.started) return {1, host.name + " has not started yet"};
   if (host.unresolved_peer)
@@ -99,23 +96,6 @@ void read_sockets(pid_t process, size_t own_host, const IsolationTraits& isolati
         hosts[host].connected.push_back({peer, peer_port});
     }
   }
-}
-
-Duration ProgressWatch::sample(const std::vector<pid_t>& inits) {
-  // Retrying with pauses, or an idle server's timers, use less of a core than this.
-  constexpr double busy_share = 0.15;
-  const Moment now = RunClock::now();
-  if (last_output_ > last_sample_) {
-    cpu_seconds_.reset();  // Reading /proc is for quiet times only.
-  } else {
-    double used = 0;
-    for (const auto& process : process_trees(inits)) used += process.cpu_seconds;
-    const double window = std::chrono::duration<double>(now - last_sample_).count();
-    if (cpu_seconds_ && std::abs(used - *cpu_seconds_) > busy_share * window) last_progress_ = now;
-    cpu_seconds_ = used;
-  }
-  last_sample_ = now;
-  return std::chrono::duration_cast<Duration>(now - last_progress_);
 }
 
 }  // namespace smcluster

@@ -39,14 +39,18 @@ class Supervisor::Driver {
       : plan_(plan),
         console_(console),
         memory_(plan),
-        shared_{plan,
-                isolation,
-                loop_,
-                console,
-                outcome_,
-                memory_,
-                keeper.membership(),
-                raise_open_files(plan.hosts.size())} {
+        forker_({.hosts = plan.hosts,
+                 .isolation = isolation,
+                 .slots = &memory_.slot(0),
+                 .keeper = keeper.membership(),
+                 .open_files = raise_open_files(plan.hosts.size())}),
+        shared_{.plan = plan,
+                .isolation = isolation,
+                .memory = memory_,
+                .forker = forker_,
+                .loop = loop_,
+                .console = console,
+                .outcome = outcome_} {
     outcome_.faults.resize(plan.cluster.faults.size());
   }
 
@@ -54,7 +58,7 @@ class Supervisor::Driver {
     listen_for_signals();
     try {
       while (run_attempt() == Ending::interrupted && outcome_.signal == 0) set_hosts_aside();
-      outcome_.enter("Uploading", "Uploading generated training model");
+      shared_.enter("Uploading", "Uploading generated training model");
       upload(outcome_, [this, signals_before = signal_count_] {
         loop_.poll();
         if (signal_count_ > signals_before) throw UploadCancelled();
@@ -110,7 +114,7 @@ class Supervisor::Driver {
   }
 
   Ending run_attempt() {
-    outcome_.enter("Starting", "Starting the training job");
+    shared_.enter("Starting", "Starting the training job");
     fs::create_directory(plan_.scratch.hosts());
     fs::create_directory(plan_.out.hosts());
     outcome_.attempts.push_back(attempt_.emplace(shared_).run());
@@ -119,7 +123,7 @@ class Supervisor::Driver {
   }
 
   void set_hosts_aside() {
-    outcome_.enter("Interrupted", "The spot instances were reclaimed");
+    shared_.enter("Interrupted", "The spot instances were reclaimed");
     console_.say("restarting all hosts on fresh disks");
     const auto move_into = [&](const fs::path& hosts, const fs::path& attempts) {
       fs::create_directory(attempts);
@@ -132,6 +136,7 @@ class Supervisor::Driver {
   const RunPlan& plan_;
   Console& console_;
   SharedMemory memory_;
+  InitForker forker_;
   boost::asio::io_context loop_{1};
   boost::asio::signal_set signals_{loop_};
   RunOutcome outcome_;

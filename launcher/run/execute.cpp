@@ -52,7 +52,7 @@ Outcome execute(Command command, bool capture_errors, const std::vector<Lifeline
 TrainingFailure describe_failure(const char* kind, const Words& argv, const Outcome& outcome) {
   std::string text = std::string(kind) + ":\nExitCode " + std::to_string(outcome.exit_code) +
                      "\nErrorMessage \"" + outcome.errors.explanation(800) + "\"\n";
-  if (outcome.exit_code == 137)
+  if (outcome.exit_code == exit_code_after_sigkill)
     text += "ExtraInfo \"Killed by SIGKILL, perhaps for lack of memory\"\n";
   return TrainingFailure{text + "Command \"" + join(argv, " ") + "\""};
 }

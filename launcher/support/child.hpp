@@ -14,6 +14,7 @@ struct Command {
 
 /// A wait status as a shell reports it: 128 + N after signal N.
 int exit_code_of(int wait_status);
+inline constexpr int exit_code_after_sigkill = 137;
 
 /// Owns a child process, and kills it if nobody waited for it.
 class Child {

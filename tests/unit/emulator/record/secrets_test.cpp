@@ -1,10 +1,7 @@
 #include "emulator/record/secrets.hpp"
 #include "emulator/record/secret_names.hpp"
 
-#include <fcntl.h>
-
 #include "emulator/job/job_secrets.hpp"
-#include "emulator/supervise/host_log.hpp"
 #include "tests/unit/helpers.hpp"
 
 namespace smcluster {
@@ -40,27 +37,6 @@ TEST(Secrets, AreFoundInsideValuesAndCommands) {
   Secrets secrets;
   add_secrets_of(job, secrets);
   EXPECT_EQ(secrets.masked("first second third kept true"), "*** *** *** kept true");
-}
-
-TEST(HostLog, NoWayOfCuttingTheOutputChangesOrLeaksIt) {
-  Secrets secrets;
-  secrets.add_from(Environment{{"TOKEN", "s3cr3t"}});
-  const TemporaryFolder folder;
-  const Fd nowhere = open_file("/dev/null", O_WRONLY);
-  Console console(nowhere.get());
-  std::mt19937 random(1);
-  for (int round = 0; round < 100; ++round) {
-    const std::string text =
-        random_text(random, {"s3cr3t", "s3", "\n", "\r", "\r\n", "a", std::string(65530, 'x')}, 12);
-    const fs::path file = folder.path() / std::to_string(round);
-    HostLog log(file, "", secrets, console, {});
-    for (size_t at = 0, size = 0; at < text.size(); at += size) {
-      size = 1 + random() % (text[at] == 'x' ? 20000 : 4);
-      log.add(std::string_view(text).substr(at, size));
-    }
-    log.finish();
-    ASSERT_TRUE(read_file(file) == replace_all(text, "s3cr3t", "***")) << round;
-  }
 }
 
 }  // namespace

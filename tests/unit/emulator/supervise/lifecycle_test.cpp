@@ -1,24 +1,21 @@
 #include "emulator/supervise/lifecycle.hpp"
 
-#include "tests/unit/helpers.hpp"
+#include "tests/unit/emulator/supervise/fakes.hpp"
 
 namespace smcluster {
 namespace {
 
-class LifecycleTest : public testing::Test, public HostControl {
+class LifecycleTest : public testing::Test {
  protected:
   LifecycleTest() {
     lifecycle.start(0);
     lifecycle.start(1);
     orders.clear();
   }
-  void start(size_t host) override { orders.push_back("start " + std::to_string(host)); }
-  void terminate(size_t host) override { orders.push_back("terminate " + std::to_string(host)); }
-  void kill(size_t host) override { orders.push_back("kill " + std::to_string(host)); }
-  void start_grace_period() override { orders.emplace_back("grace"); }
 
-  Words orders;
-  Lifecycle lifecycle{3, *this};
+  FakeHostControl hosts;
+  Words& orders = hosts.orders;
+  Lifecycle lifecycle{3, hosts};
 };
 
 TEST_F(LifecycleTest, TheJobWaitsForEveryHost) {
