@@ -3,7 +3,7 @@ project(smcluster VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Run a multi-host SageMaker training job on one machine")
 
 option(SMCLUSTER_TESTS "Build the tests and the benchmark's helpers" OFF)
-option(SMCLUSTER_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+set(SMCLUSTER_SANITIZE "" CACHE STRING "The value of -fsanitize, such as thread")
 option(SMCLUSTER_WERROR "Treat warnings as errors" OFF)
 # Most of a file's time goes to the libraries' headers, so each folder is compiled as one.
 option(CMAKE_UNITY_BUILD "Compile each target's files together" ON)
@@ -25,10 +25,22 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
 # GCC 12 reports overlaps that cannot happen inside std::string (GCC bug 105651).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 if(SMCLUSTER_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
-                      $<$<CXX_COMPILER_ID:Clang>:-fsanitize=fuzzer-no-link>)
-  add_link_options(-fsanitize=address,undefined)
+  add_compile_options(-fsanitize=${SMCLUSTER_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${SMCLUSTER_SANITIZE})
 endif()
+if(SMCLUSTER_SANITIZE MATCHES address AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  set(can_fuzz ON)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
+# A folder may include only those after it. docs/architecture.md says what each is for.
+set(layers
+    emulator/cli emulator/serve emulator/client emulator/run emulator/report emulator/diagnose
+    emulator/supervise emulator/host emulator/plan emulator/storage emulator/job emulator/record
+    emulator/guest emulator/common launcher/run launcher/plan launcher/contract launcher/support)
+add_custom_target(check-includes ALL VERBATIM COMMENT "Checking the order of includes"
+                  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DLAYERS=${layers}"
+                          -P ${PROJECT_SOURCE_DIR}/scripts/check_includes.cmake)
 
 # The build tree has the installed layout, so smcluster finds its helpers in one way only.
 set(helpers libexec/smcluster)

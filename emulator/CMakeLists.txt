@@ -28,34 +28,40 @@ if(static_archive AND z_library AND acl_library)
   endif()
 endif()
 
-add_library(emulator STATIC)
-set_target_properties(emulator PROPERTIES UNITY_BUILD_MODE GROUP)
-foreach(folder common record job storage plan host supervise diagnose report run cli)
+# The library emulator-FOLDER, linked to what follows the folder's name.
+function(add_folder folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
-  target_sources(emulator PRIVATE ${sources})
-endforeach()
-target_compile_definitions(emulator PUBLIC SMCLUSTER_VERSION="${PROJECT_VERSION}")
-target_link_libraries(emulator PUBLIC launcher Boost::headers fmt::fmt nlohmann_json::nlohmann_json
-                      CLI11::CLI11 pugixml::pugixml ${archive_libraries} PkgConfig::system
-                      ${isal_library}
-                      # Boost.Process became a compiled library in 1.86.
-                      $<TARGET_NAME_IF_EXISTS:Boost::process>)
+  add_library(emulator-${folder} STATIC ${sources})
+  target_link_libraries(emulator-${folder} PUBLIC ${ARGN})
+endfunction()
+
+add_folder(common launcher fmt::fmt nlohmann_json::nlohmann_json Boost::headers
+           # Boost.Process became a compiled library in 1.86.
+           $<TARGET_NAME_IF_EXISTS:Boost::process>)
+add_folder(record emulator-common PkgConfig::system)
+add_folder(job emulator-record)
+add_folder(storage emulator-job ${archive_libraries} ${isal_library})
+add_folder(plan emulator-storage)
+add_folder(host emulator-plan)
+add_folder(supervise emulator-host)
+add_folder(diagnose emulator-supervise)
+add_folder(report emulator-record pugixml::pugixml)
+add_folder(run emulator-diagnose emulator-report)
+add_folder(client emulator-record)
+add_folder(serve emulator-client emulator-plan Boost::url OpenSSL::Crypto pugixml::pugixml)
+add_folder(cli emulator-run CLI11::CLI11)
+target_compile_definitions(emulator-cli PRIVATE SMCLUSTER_VERSION="${PROJECT_VERSION}")
 # RPATH, unlike RUNPATH, also finds the bundled libraries' own dependencies.
-target_link_options(emulator INTERFACE LINKER:--as-needed LINKER:--disable-new-dtags)
+target_link_options(emulator-common INTERFACE LINKER:--as-needed LINKER:--disable-new-dtags)
 
 add_executable(smcluster cli/main.cpp)
-target_link_libraries(smcluster PRIVATE emulator)
+target_link_libraries(smcluster PRIVATE emulator-cli)
 set_target_properties(smcluster PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 install(TARGETS smcluster DESTINATION bin)
 
-file(GLOB api_sources CONFIGURE_DEPENDS serve/*.cpp)
-list(FILTER api_sources EXCLUDE REGEX "/main\\.cpp$")
-add_library(api STATIC ${api_sources})
-target_link_libraries(api PUBLIC emulator Boost::url OpenSSL::Crypto)
 add_executable(smcluster-serve serve/main.cpp)
-target_link_libraries(smcluster-serve PRIVATE api)
+target_link_libraries(smcluster-serve PRIVATE emulator-serve)
 install(TARGETS smcluster-serve DESTINATION ${helpers})
 
 add_subdirectory(guest)

@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit-tests ${sources})
-target_link_libraries(unit-tests PRIVATE api GTest::gmock_main)
+target_link_libraries(unit-tests PRIVATE emulator-serve emulator-run GTest::gmock_main)
 
 target_compile_definitions(unit-tests PRIVATE
                            SMCLUSTER_STORED_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/stored/format-1")
@@ -20,8 +20,8 @@ set_target_properties(test-programs PROPERTIES UNITY_BUILD OFF)
 
 # Built by every compiler, so that it stays in step; only Clang can link it to libFuzzer.
 add_library(fuzz-targets OBJECT fuzz/targets.cpp)
-target_link_libraries(fuzz-targets PUBLIC api)
-if(SMCLUSTER_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+target_link_libraries(fuzz-targets PUBLIC emulator-serve emulator-run)
+if(can_fuzz)
   add_executable(fuzz-parsers)
   target_link_libraries(fuzz-parsers PRIVATE fuzz-targets)
   target_link_options(fuzz-parsers PRIVATE -fsanitize=fuzzer)

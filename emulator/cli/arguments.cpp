@@ -3,6 +3,7 @@
 #include "emulator/cli/commands.hpp"
 #include "emulator/common/spelling.hpp"
 #include "emulator/plan/faults.hpp"
+#include "emulator/record/run_event.hpp"
 #include "emulator/report/junit.hpp"
 #include "emulator/storage/locations.hpp"
 
@@ -143,6 +144,9 @@ void define_run(CLI::App& app, RunCommand& command) {
   app.add_flag("--check", command.options.check,
                "Check the job, its data and its tools, and run nothing");
   app.add_flag("--json", command.json, "Print the record; logs go to standard error");
+  // For client/, and so hidden.
+  app.add_flag_callback("--events", [&command] { command.options.output = OutputForm::events; })
+      ->group("");
   app.add_flag("--strict", command.strict, "Exit 1 if there is any warning");
   CLI::Option* expect = add_path(app, "--expect", command.options.expect, "FILE",
                                  "Check the record against a partial one");
@@ -215,7 +219,7 @@ fs::path junit_named_in(const Words& arguments) {
   return file;
 }
 
-int parse_and_run(const Words& arguments) {
+int parse_and_run(const Words& arguments, RunCommand& run) {
   CLI::App app(
       "Runs an Amazon SageMaker training job on emulated hosts, and records what each started.",
       "smcluster");
@@ -224,7 +228,6 @@ int parse_and_run(const Words& arguments) {
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
 
-  RunCommand run{.typed = arguments};
   define_run(*app.add_subcommand("run", "Run a job"), run);
   std::array<fs::path, 2> runs;
   bool json = false;
@@ -276,14 +279,17 @@ int parse_and_run(const Words& arguments) {
 }  // namespace
 
 int dispatch(const Words& arguments) {
+  RunCommand run{.typed = arguments};
   try {
-    return parse_and_run(arguments);
-  } catch (const std::exception&) {
+    return parse_and_run(arguments, run);
+  } catch (const std::exception& error) {
     const fs::path junit = junit_named_in(arguments);
     // A pipe's reader would otherwise wait for ever.
     if (!junit.empty() && is_stream(junit)) write_result(junit, format_junit_without_result());
     withdraw_junit_report(junit);
-    throw;
+    if (run.options.output != OutputForm::events) throw;
+    print(encode_run_event({.kind = RunEvent::Kind::error, .text = error.what()}));
+    return exit_status_for(error);
   }
 }
 

@@ -45,7 +45,7 @@ std::vector<Verdict> judge(const RunCommand& command, Json expected, const RunRe
     if (command.options.update) {
       expected = expectation_from(record);
       write_result(command.options.expect, to_text(expected, 2) + "\n");
-      console.write("Wrote " + command.options.expect.string() + "\n");
+      console.report("Wrote " + command.options.expect.string() + "\n");
     }
     verdicts = check_expectation(expected, record);
   }
@@ -64,7 +64,7 @@ std::string replay_line(const RunCommand& command, const Job& job) {
 
 int conclude(const RunCommand& command, const Job& job, const Json& expected,
              const RunResult& result, Console& console) {
-  console.write("\n" + format_report(result.summary, Detail::brief));
+  console.report("\n" + format_report(result.summary, Detail::brief));
   const std::vector<Verdict> verdicts = judge(command, expected, result, console);
   bool passed = true;
   for (const auto& verdict : verdicts) {
@@ -72,14 +72,14 @@ int conclude(const RunCommand& command, const Job& job, const Json& expected,
     // Without a file, the verdict on the status only repeats the report.
     if (command.options.expect.empty() && verdict.name == "status") continue;
     for (const auto& difference : verdict.differences)
-      console.write("Not as expected: " + difference + "\n");
+      console.report("Not as expected: " + difference + "\n");
   }
   if (passed && !command.options.expect.empty() && !command.options.update)
-    console.write("As expected in " + command.options.expect.string() + "\n");
+    console.report("As expected in " + command.options.expect.string() + "\n");
   if (!passed && (command.options.seed || !command.options.faults.empty()))
-    console.write(replay_line(command, job));
+    console.report(replay_line(command, job));
   const fs::path here = fs::current_path();
-  console.write(fmt::format(
+  console.report(fmt::format(
       "Run folder: {}\n",
       (is_inside(result.folder, here) ? result.folder.lexically_relative(here) : result.folder)
           .string()));
@@ -94,8 +94,7 @@ int conclude(const RunCommand& command, const Job& job, const Json& expected,
   if (command.json) print_record(result.folder);
   if (result.signal != 0) return 128 + result.signal;
   if (!result.machine_error.empty()) {
-    console.flush();
-    dprintf(STDERR_FILENO, "smcluster: %s\n", result.machine_error.c_str());
+    console.tell({.kind = RunEvent::Kind::error, .text = result.machine_error});
     return exit_machine;
   }
   return passed ? exit_ok : exit_failed;
@@ -116,7 +115,7 @@ int run_command(const RunCommand& command) {
   }
   const Json expected = prepare_expectation(command);
   RunOptions options = command.options;
-  options.logs_to_stderr = command.json;
+  if (command.json) options.output = OutputForm::text_on_stderr;
   if (!options.check) withdraw_junit_report(options.junit);
   return run_job(composed, options, [&](const RunResult& result, Console& console) {
     return conclude(command, composed.job, expected, result, console);

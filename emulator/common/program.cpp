@@ -22,6 +22,17 @@ void print(std::string_view text) {
   }
 }
 
+void stop_until_continued() {
+  // At a terminal with no shell to continue this process, the kernel rightly ignores SIGTSTP.
+  // Without a terminal it would too, but then a program sent the signal, and means it.
+  const bool has_terminal = static_cast<bool>(Fd(open("/dev/tty", O_RDONLY | O_CLOEXEC)));
+  const struct sigaction by_default {};
+  struct sigaction handler {};
+  sigaction(SIGTSTP, &by_default, &handler);
+  raise(has_terminal ? SIGTSTP : SIGSTOP);
+  sigaction(SIGTSTP, &handler, nullptr);
+}
+
 int run_program(int count, char** arguments, int (*body)(const Words& arguments)) noexcept {
   // With a standard descriptor closed, the next file opened would take its place.
   for (int standard = 0; standard < 3; ++standard) {

@@ -61,17 +61,6 @@ pid_t fork_with(int flags) {
   return checked(pid, "start a host");
 }
 
-void stop_until_continued() {
-  // At a terminal with no shell to continue this process, the kernel rightly ignores SIGTSTP.
-  // Without a terminal it would too, but then a program sent the signal, and means it.
-  const bool has_terminal = static_cast<bool>(Fd(open("/dev/tty", O_RDONLY | O_CLOEXEC)));
-  const struct sigaction by_default {};
-  struct sigaction handler {};
-  sigaction(SIGTSTP, &by_default, &handler);
-  raise(has_terminal ? SIGTSTP : SIGSTOP);
-  sigaction(SIGTSTP, &handler, nullptr);
-}
-
 void signal_descendants(int signal) {
   std::set<pid_t> reached{getpid()};
   for (size_t before = 0; before < reached.size();) {

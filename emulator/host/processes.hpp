@@ -22,9 +22,6 @@ std::vector<ProcessInfo> process_trees(const std::vector<pid_t>& roots);
 /// thread.
 pid_t fork_with(int flags);
 
-/// Does what Ctrl-Z would have done without a handler.
-void stop_until_continued();
-
 /// Reaches those that are started meanwhile too.
 void signal_descendants(int signal);
 

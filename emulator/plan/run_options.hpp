@@ -6,6 +6,12 @@ namespace smcluster {
 
 enum class IsolationChoice { automatic, namespaces, loopback };
 
+enum class OutputForm {
+  text,
+  text_on_stderr,
+  events,  ///< For a program, which finds the hosts' logs in the run's folder.
+};
+
 /// How to run a job here, as opposed to what the job is.
 struct RunOptions {
   fs::path storage;
@@ -18,7 +24,7 @@ struct RunOptions {
   bool dry_run = false;
   bool studio = false;
   bool aws_credentials = false;
-  bool logs_to_stderr = false;
+  OutputForm output = OutputForm::text;
   std::string launcher;
   std::string host_order;
   std::optional<uint64_t> seed;

@@ -73,11 +73,12 @@ int run_job(const ComposedJob& composed, const RunOptions& options,
   // Prepare.
   keeper.keep([&] { after_being_killed(plan, token); });
   fill_scratch(plan);
-  Console console(options.logs_to_stderr ? STDERR_FILENO : STDOUT_FILENO);
+  Console console(options.output);
   Supervisor supervisor(plan, *isolation, keeper, console);
   if (options.check) return 0;
   const RunFolder folder(plan.out.root, token);
   const InstallFolder install_folder(plan, Cache(machine.caller));
+  console.tell({.kind = RunEvent::Kind::accepted});
   if (!inputs->source.left_out.empty())
     console.say("/opt/ml/code leaves out " + join(inputs->source.left_out, ", "));
 

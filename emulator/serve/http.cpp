@@ -1,6 +1,7 @@
 #include "emulator/serve/http.hpp"
 
 #include <boost/url/encode.hpp>
+#include <boost/url/parse_query.hpp>
 #include <boost/url/pct_string_view.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 
@@ -32,11 +33,13 @@ std::string percent_encode(std::string_view text, std::string_view kept) {
 }
 
 Fields parse_form(std::string_view text) {
+  const auto form = boost::urls::parse_query({text.data(), text.size()});
+  if (!form) throw ApiError(400, "InvalidURI", "The query or form is not percent-encoded.");
+  boost::urls::encoding_opts as_in_forms;
+  as_in_forms.space_as_plus = true;
   Fields fields;
-  for (const auto& pair : split(replace_all(text, "+", " "), "&")) {
-    const size_t equals = pair.find('=');
-    fields[percent_decode(pair.substr(0, equals))] =
-        equals == std::string::npos ? "" : percent_decode(pair.substr(equals + 1));
+  for (const auto& field : *form) {
+    if (!field.key.empty()) fields[field.key.decode(as_in_forms)] = field.value.decode(as_in_forms);
   }
   return fields;
 }

@@ -50,6 +50,9 @@ struct Response {
   uint64_t size = 0;
 };
 
+/// Must not throw.
+using Handler = std::function<Response(Request&)>;
+
 /// Fills in `path` and `query` from `target`.
 void parse_target(Request& request);
 Fields parse_form(std::string_view text);

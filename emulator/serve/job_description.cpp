@@ -57,6 +57,12 @@ void conclude_job(Json& description, const char* status, const std::string& fail
     set_training_time(description, description["CreationTime"], description["LastModifiedTime"]);
 }
 
+void add_transition(Json& description, const RunEvent& event) {
+  description["LastModifiedTime"] =
+      std::max(seconds_of(event.time), description["LastModifiedTime"].get<double>());
+  enter_status(description, "InProgress", event.status, event.text);
+}
+
 void add_record(Json& description, const Record& record) {
   if (!record.start_time || !record.end_time) return;  // The run was killed.
   description["TrainingJobStatus"] = name_of(record.status);

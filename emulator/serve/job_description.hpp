@@ -2,6 +2,7 @@
 
 #include "emulator/common/json.hpp"
 #include "emulator/record/record.hpp"
+#include "emulator/record/run_event.hpp"
 
 // DescribeTrainingJob's output, as a job goes through its life.
 
@@ -14,6 +15,7 @@ void enter_status(Json& description, const char* status, const std::string& seco
                   const std::string& message);
 void conclude_job(Json& description, const char* status, const std::string& failure_reason);
 
+void add_transition(Json& description, const RunEvent& event);
 void add_record(Json& description, const Record& record);
 
 }  // namespace smcluster::api

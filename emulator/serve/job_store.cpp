@@ -3,15 +3,12 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include <csignal>
-#include <thread>
-
 #include "emulator/common/program.hpp"
 #include "emulator/job/job_secrets.hpp"
 #include "emulator/record/record_file.hpp"
+#include "emulator/record/run_folder.hpp"
 #include "emulator/serve/http.hpp"
 #include "emulator/serve/job_description.hpp"
-#include "emulator/serve/job_runner.hpp"
 
 namespace smcluster::api {
 namespace {
@@ -26,7 +23,24 @@ void mask(Json& value, const Secrets& secrets) {
   for (Json& part : value) mask(part, secrets);
 }
 
+/// On the server's standard error, each line under the job's name.
+void show(const std::string& job, const std::string& lines) {
+  for (const auto& line : split(lines, "\n"))
+    dprintf(STDERR_FILENO, "[%s] %s\n", job.c_str(), line.c_str());
+}
+
 }  // namespace
+
+/// What a job's own thread holds.
+struct JobStore::Followed {
+  std::string name;
+  Json request;
+  Json description;
+  Fd claim;
+  std::promise<void> acceptance;  ///< CreateTrainingJob waits for it.
+  bool is_accepted = false;
+  std::string error;
+};
 
 JobStore::JobStore(JobSettings settings) : settings_(std::move(settings)) {
   fs::create_directories(settings_.state);
@@ -35,16 +49,9 @@ JobStore::JobStore(JobSettings settings) : settings_(std::move(settings)) {
 JobStore::~JobStore() {
   std::unique_lock lock(mutex_);
   closing_ = true;
-  for (const auto& [name, job] : live_) {
-    if (job.pid != 0) kill(job.pid, SIGTERM);
-  }
-  job_ended_.wait(lock, [this] { return live_.empty(); });
-}
-
-Words JobStore::command_for(const std::string& name) const {
-  Words command = settings_.run_command;
-  append(command, {"--out", run_folder(name)});
-  return command;
+  for (const auto& [name, job] : live_) job.run->stop();
+  lock.unlock();
+  followers_.clear();
 }
 
 void JobStore::save(const Json& description) const {
@@ -58,77 +65,125 @@ void JobStore::save(const Json& description) const {
                    to_text(stored, 2), 0600);
 }
 
-void JobStore::start(const Json& request, const std::string& arn) {
-  const std::string name = request["TrainingJobName"];
+/// The lock tells any server that the job is alive.
+Fd JobStore::claim(const std::string& name, const std::string& arn) const {
   const fs::path folder = settings_.state / name;
-  Words check = command_for(name);
-  check.emplace_back("--check");
-  RunProcess checker(check, settings_.environment, to_text(request));
-  const Captured verdict = checker.follow(name);
-  checker.reap();
-  if (verdict.exit_code == exit_bad_input)
-    throw ApiError(400, "ValidationException", replace_all(verdict.output, "/dev/stdin: ", ""));
-
-  const std::lock_guard lock(mutex_);
+  const fs::path stored = folder / "job.json";
   fs::create_directory(folder);
-  // The lock tells any server that the job is alive.
-  Fd alive = open_file(folder, O_RDONLY | O_DIRECTORY);
-  if (flock(alive.get(), LOCK_EX | LOCK_NB) != 0 || is_present(folder / "job.json")) {
-    throw ApiError(400, "ResourceInUse",
-                   "Training job names must be unique within an AWS account and region, and a "
-                   "training job with this name already exists (" +
-                       arn + ")");
-  }
-  Json description = describe_new_job(request, arn);
-  save(description);
-  std::thread([this, request, description, held = std::move(alive)] {
-    run(request, description);
-  }).detach();
-  requests_[name] = request;
-  live_[name] = {};
+  Fd lock = open_file(folder, O_RDONLY | O_DIRECTORY);
+  const bool is_locked = !is_present(stored) && flock(lock.get(), LOCK_EX | LOCK_NB) == 0;
+  if (is_locked && !is_present(stored)) return lock;
+  throw ApiError(400, "ResourceInUse",
+                 "Training job names must be unique within an AWS account and region, and a "
+                 "training job with this name already exists (" +
+                     arn + ")");
 }
 
-void JobStore::run(const Json& request, Json description) {
+void JobStore::start(const Json& request, const std::string& arn) {
   const std::string name = request["TrainingJobName"];
-  std::optional<RunProcess> process;
+  auto job = std::make_unique<Followed>(Followed{.name = name,
+                                                 .request = request,
+                                                 .description = describe_new_job(request, arn),
+                                                 .claim = claim(name, arn)});
+  std::future<void> acceptance = job->acceptance.get_future();
   std::unique_lock lock(mutex_);
+  followers_.remove_if([](const std::future<void>& follower) {
+    return follower.wait_for(Duration()) == std::future_status::ready;
+  });
+  followers_.push_back(std::async(std::launch::async, [this, job = std::move(job)]() mutable {
+    see_through(*job);
+    job.reset();
+  }));
+  lock.unlock();
+  acceptance.get();
+}
+
+void JobStore::see_through(Followed& job) {
+  std::exception_ptr refusal;
   try {
-    live_[name].pid =
-        process.emplace(command_for(name), settings_.environment, to_text(request)).pid();
-    if (closing_ || live_[name].stop_requested) kill(process->pid(), SIGTERM);
-    lock.unlock();
-    const Captured result = process->follow(name);
-    const bool recorded =
-        result.exit_code != exit_bad_input && is_present(run_folder(name) / "record.json");
-    if (recorded) add_record(description, read_record(run_folder(name)));
-    lock.lock();
-    if (live_[name].stop_requested && result.exit_code > 128) {
-      conclude_job(description, "Stopped", "");
-    } else if (result.exit_code > 128 || !recorded) {
-      conclude_job(description, "Failed",
-                   closing_ ? server_ended : "InternalServerError: " + result.output);
-    }
-    save(description);
+    const std::shared_ptr<RunClient> run = launch(job);
+    while (const auto event = run->next_event()) take_event(job, *event);
+    conclude(job, run->wait());
   } catch (const std::exception& error) {
-    dprintf(STDERR_FILENO, "[%s] %s\n", name.c_str(),
-            error.what());  // With its lock gone, it reads as Failed.
+    refusal = std::current_exception();
+    if (job.is_accepted) show(job.name, error.what());  // With its claim gone, it reads as Failed.
   }
-  if (!lock.owns_lock()) lock.lock();
-  if (process) process->reap();
-  live_.erase(name);
-  job_ended_.notify_all();
+  const std::lock_guard lock(mutex_);
+  live_.erase(job.name);
+  job.claim.reset();
+  if (!job.is_accepted) job.acceptance.set_exception(refusal);
+}
+
+std::shared_ptr<RunClient> JobStore::launch(const Followed& job) {
+  RunClient::Settings settings = settings_.run;
+  append(settings.flags, {"--out", run_folder(job.name)});
+  const std::lock_guard lock(mutex_);
+  auto run = std::make_shared<RunClient>(settings, to_text(job.request));
+  live_[job.name] = {.run = run};
+  return run;
+}
+
+void JobStore::take_event(Followed& job, const RunEvent& event) {
+  switch (event.kind) {
+    case RunEvent::Kind::accepted:
+      return accept(job);
+    case RunEvent::Kind::status:
+      add_transition(job.description, event);
+      return save(job.description);
+    case RunEvent::Kind::error:
+      job.error = event.text;
+      return job.is_accepted ? show(job.name, event.text) : void();
+    case RunEvent::Kind::notice:
+      return show(job.name, "smcluster: " + event.text);
+    case RunEvent::Kind::report:
+      return show(job.name, event.text);
+  }
+}
+
+void JobStore::accept(Followed& job) {
+  const std::lock_guard lock(mutex_);
+  save(job.description);
+  requests_[job.name] = job.request;
+  job.is_accepted = true;
+  job.acceptance.set_value();
+}
+
+void JobStore::conclude(Followed& job, int exit_status) {
+  if (!job.is_accepted && exit_status == exit_bad_input)
+    throw ApiError(400, "ValidationException", job.error);
+  // Before it accepts a job, a run leaves its folder alone, which may hold an earlier record.
+  const bool is_recorded = job.is_accepted && is_present(RunLayout{run_folder(job.name)}.record());
+  if (is_recorded) add_record(job.description, read_record(run_folder(job.name)));
+  std::unique_lock lock(mutex_);
+  const bool was_signalled = exit_status > 128;
+  if (was_signalled && live_.at(job.name).stop_requested) {
+    conclude_job(job.description, "Stopped", "");
+  } else if (was_signalled || !is_recorded) {
+    conclude_job(job.description, "Failed",
+                 closing_ ? server_ended : "InternalServerError: " + job.error);
+  }
+  if (job.is_accepted) return save(job.description);
+  lock.unlock();
+  accept(job);
+}
+
+void JobStore::pause_during(const std::function<void()>& work) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [name, job] : live_) job.run->pause();
+  work();
+  for (const auto& [name, job] : live_) job.run->resume();
 }
 
 void JobStore::stop(const std::string& name) {
   const std::string status = describe(name)["TrainingJobStatus"];
   const std::lock_guard lock(mutex_);
   const auto job = live_.find(name);
-  if (job == live_.end())
+  if (job == live_.end() || !is_one_of(status, {"InProgress", "Stopping"}))
     throw ApiError(
         400, "ValidationException",
         "The request was rejected because the training job is in status " + status + ".");
-  if (!std::exchange(job->second.stop_requested, true) && job->second.pid != 0)
-    kill(job->second.pid, SIGTERM);
+  if (!job->second.stop_requested) job->second.run->stop();
+  job->second.stop_requested = true;
 }
 
 Json JobStore::describe(const std::string& name) {
@@ -148,9 +203,6 @@ Json JobStore::describe(const std::string& name) {
     conclude_job(description, "Failed", server_ended);
   } else if (live_.contains(name) && live_[name].stop_requested) {
     enter_status(description, "Stopping", "Stopping", "Stopping the training job");
-  } else if (is_present(run_folder(name) / "hosts")) {
-    enter_status(description, "InProgress", "Training",
-                 "Training image download completed. Training in progress.");
   }
   return description;
 }

@@ -1,19 +1,19 @@
 #pragma once
 
-#include <condition_variable>
+#include <future>
+#include <list>
 #include <map>
 #include <mutex>
 
+#include "emulator/client/run_client.hpp"
 #include "emulator/common/json.hpp"
-#include "launcher/support/environment.hpp"
 
 namespace smcluster::api {
 
 struct JobSettings {
   fs::path runs;
-  fs::path state;     ///< Holds a folder for each job.
-  Words run_command;  ///< All of it but the run's folder.
-  Environment environment;
+  fs::path state;           ///< Holds a folder for each job.
+  RunClient::Settings run;  ///< All but the run's folder.
 };
 
 /// The server's training jobs. Each is a description on disk, which any server on the same folder
@@ -24,7 +24,7 @@ class JobStore {
   /// Ends the jobs that still run.
   ~JobStore();
 
-  /// Throws ApiError if the name is taken, or `smcluster run` would refuse the job.
+  /// Throws ApiError if the name is taken, or `smcluster run` refuses the job.
   void start(const Json& request, const std::string& arn);
   void stop(const std::string& name);
   /// DescribeTrainingJob's output. Throws ApiError.
@@ -32,22 +32,30 @@ class JobStore {
   Words names() const;
   fs::path run_folder(const std::string& name) const { return settings_.runs / name; }
 
+  /// Every job stands still while `work` runs.
+  void pause_during(const std::function<void()>& work);
+
  private:
   struct Live {
-    pid_t pid = 0;
+    std::shared_ptr<RunClient> run;
     bool stop_requested = false;
   };
+  struct Followed;
 
-  Words command_for(const std::string& name) const;
-  void run(const Json& request, Json description);
+  Fd claim(const std::string& name, const std::string& arn) const;
+  void see_through(Followed& job);
+  std::shared_ptr<RunClient> launch(const Followed& job);
+  void take_event(Followed& job, const RunEvent& event);
+  void accept(Followed& job);
+  void conclude(Followed& job, int exit_status);
   void save(const Json& description) const;
 
   JobSettings settings_;
   std::mutex mutex_;
-  std::condition_variable job_ended_;
   std::map<std::string, Live> live_;
   std::map<std::string, Json> requests_;  ///< As given; those on disk have their secrets masked.
   bool closing_ = false;
+  std::list<std::future<void>> followers_;  ///< A thread for each live job.
 };
 
 }  // namespace smcluster::api

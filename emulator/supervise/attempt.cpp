@@ -11,7 +11,9 @@
 namespace smcluster {
 
 void AttemptContext::enter(const char* status, const char* message) const {
-  outcome.transitions.push_back({.status = status, .message = message, .start_time = Clock::now()});
+  const RunEvent event{.kind = RunEvent::Kind::status, .text = message, .status = status};
+  outcome.transitions.push_back({.status = status, .message = message, .start_time = event.time});
+  console.tell(event);
 }
 
 Attempt::Attempt(AttemptContext& context)

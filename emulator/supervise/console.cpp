@@ -14,9 +14,10 @@ constexpr size_t most_bytes = size_t{8} << 20;
 
 }  // namespace
 
-Console::Console(int descriptor)
-    : descriptor_(descriptor),
-      colour_(isatty(descriptor) != 0 && getenv("NO_COLOR") == nullptr),
+Console::Console(OutputForm form)
+    : form_(form),
+      descriptor_(form == OutputForm::text_on_stderr ? STDERR_FILENO : STDOUT_FILENO),
+      colour_(isatty(descriptor_) != 0 && getenv("NO_COLOR") == nullptr),
       room_event_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an event")) {}
 
 Console::~Console() {
@@ -38,6 +39,19 @@ void Console::flush() {
 std::string Console::prefix(const std::string& host, size_t index, size_t width) const {
   const std::string plain = fmt::format("{:<{}} |", host, width);
   return colour_ ? fmt::format("\x1b[{}m{}\x1b[0m ", 32 + index % 5, plain) : plain + " ";
+}
+
+void Console::tell(const RunEvent& event) {
+  if (form_ == OutputForm::events) return write(encode_run_event(event));
+  if (event.kind == RunEvent::Kind::notice) write("smcluster: " + event.text + "\n");
+  if (event.kind == RunEvent::Kind::report) write(event.text);
+  if (event.kind != RunEvent::Kind::error) return;
+  flush();
+  dprintf(STDERR_FILENO, "smcluster: %s\n", event.text.c_str());
+}
+
+void Console::show_logs(std::string_view lines) {
+  if (form_ != OutputForm::events) write(lines);
 }
 
 void Console::write(std::string_view text) {

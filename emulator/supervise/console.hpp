@@ -4,6 +4,8 @@
 #include <mutex>
 #include <thread>
 
+#include "emulator/plan/run_options.hpp"
+#include "emulator/record/run_event.hpp"
 #include "emulator/supervise/screen.hpp"
 #include "launcher/support/files.hpp"
 
@@ -13,15 +15,20 @@ namespace smcluster {
 /// keeps the supervisor from its timers and signals.
 class Console final : public Screen {
  public:
-  explicit Console(int descriptor);
+  explicit Console(OutputForm form);
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
   ~Console() override;
 
-  void say(const std::string& line) override { write("smcluster: " + line + "\n"); }
+  /// A program gets every event, and a person those that have words for them.
+  void tell(const RunEvent& event);
+  void report(const std::string& lines) { tell({.kind = RunEvent::Kind::report, .text = lines}); }
+
+  void say(const std::string& line) override {
+    tell({.kind = RunEvent::Kind::notice, .text = line});
+  }
   std::string prefix(const std::string& host, size_t index, size_t width) const override;
-  void show_logs(std::string_view lines) override { write(lines); }
-  void write(std::string_view text);
+  void show_logs(std::string_view lines) override;
 
   /// Waits until the reader has all that was written, or has been given up on.
   void flush();
@@ -41,8 +48,10 @@ class Console final : public Screen {
     bool closing = false;
     bool finished = false;
   };
+  void write(std::string_view text);
   static void write_queue(const std::shared_ptr<Shared>& shared, int descriptor, int room_event);
 
+  OutputForm form_;
   int descriptor_;
   bool colour_;
   bool impatient_ = false;

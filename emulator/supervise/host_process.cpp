@@ -4,9 +4,8 @@
 #include <sys/socket.h>
 
 #include <boost/asio/posix/stream_descriptor.hpp>
-#include <boost/process/v2/error.hpp>  // In Boost 1.81, the next header needs it first.
-#include <boost/process/v2/process.hpp>
 
+#include "emulator/common/boost_process.hpp"
 #include "launcher/support/child.hpp"
 
 namespace smcluster {
@@ -22,7 +21,7 @@ constexpr size_t large_pipe_size = 1 << 20;
 }  // namespace
 
 struct HostProcess::Handles {
-  boost::process::v2::process init;
+  bp::process init;
   Descriptor control;
   Descriptor output;
 };
@@ -31,7 +30,7 @@ HostProcess::HostProcess(asio::io_context& loop, size_t host, ForkedInit init,
                          HostListener& listener)
     : host_(host),
       listener_(listener),
-      handles_(new Handles{.init = boost::process::v2::process(loop.get_executor(), init.pid),
+      handles_(new Handles{.init = bp::process(loop.get_executor(), init.pid),
                            .control = {loop, init.control.release()},
                            .output = {loop, init.output.release()}}) {
   handles_->output.native_non_blocking(true);

@@ -5,8 +5,8 @@
 
 #include <boost/asio/signal_set.hpp>
 
+#include "emulator/common/program.hpp"
 #include "emulator/common/signal_block.hpp"
-#include "emulator/host/processes.hpp"
 #include "emulator/supervise/attempt.hpp"
 
 namespace smcluster {

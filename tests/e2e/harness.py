@@ -80,6 +80,10 @@ def processes_with(text):
     return found
 
 
+def states_of(pids):
+    return {Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] for pid in pids}
+
+
 def snapshot(folder):
     return {p: (p.lstat().st_mode, p.is_file() and p.read_bytes()) for p in folder.rglob("*")}
 

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import FIXTURES, PROGRAM, eventually, processes_with
+from harness import FIXTURES, PROGRAM, eventually, processes_with, states_of
 
 MPI = [FIXTURES / "mpi_allreduce/train.py", "--hosts", 2, "--distribution", "mpi"]
 KINDS = pytest.mark.parametrize("kind", ["namespaces", "loopback"])
@@ -43,10 +43,6 @@ def test_spaces_in_the_prefix_and_the_temporary_folder(frameworks):
     frameworks.spawn(prefix / "bin/smcluster", "run", *MPI, *flags).finish()
     record = json.loads((frameworks.folder / "a run/record.json").read_text())
     assert [len(host["ranks"]) for host in record["hosts"]] == [1, 1]
-
-
-def states_of(pids):
-    return {Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] for pid in pids}
 
 
 def test_ctrl_z_pauses_the_hosts_too(cluster):

@@ -10,7 +10,7 @@ import zlib
 from base64 import b64encode
 
 import pytest
-from harness import PROGRAM, eventually
+from harness import PROGRAM, eventually, processes_with, s3_channel, states_of
 
 ROLE = "arn:aws:iam::000000000000:role/any"
 
@@ -173,6 +173,39 @@ def test_jobs_are_described_after_a_restart(frameworks, server, ending):
     assert error_of(restarted.create, "done").startswith("ResourceInUse")
     state = (frameworks.folder / "smcluster-runs/_server").rglob("*.json")
     assert not [path for path in state if "hunter2" in path.read_text()]
+
+
+def test_a_running_job_shows_the_statuses_that_its_run_entered(server):
+    server.create("job", "echo 'looks like a report'; exec sleep 1000")
+    eventually(lambda: server.describe("job")["SecondaryStatus"] == "Training")
+    transitions = server.describe("job")["SecondaryStatusTransitions"]
+    assert [each["Status"] for each in transitions] == ["Starting", "Downloading", "Training"]
+    server.sagemaker.stop_training_job(TrainingJobName="job")
+    server.wait("job")
+    server.running.process.terminate()
+    shown = server.running.finish(143).stderr
+    assert "[job] smcluster: stopping the job\n" in shown and "[job] Stopped: job on 1" in shown
+    assert "| looks like" not in shown
+
+
+def test_a_refused_job_leaves_its_name_free(server):
+    channel = s3_channel("c", "s3://bucket/none")
+    assert "No S3 objects found" in error_of(server.create, "job", InputDataConfig=[channel])
+    assert server.sagemaker.list_training_jobs()["TrainingJobSummaries"] == []
+    server.create("job")
+    assert server.wait("job")["TrainingJobStatus"] == "Completed"
+
+
+def test_ctrl_z_pauses_the_servers_jobs(frameworks, server):
+    gate, mark = frameworks.home / "gate", f"waiter-{frameworks.folder.name}-{server.port}"
+    frameworks.write("home/wait.py", f"import os, time\nwhile not os.path.exists({str(gate)!r}): time.sleep(0.01)")  # fmt: skip
+    server.create("job", f"exec python3 {frameworks.home}/wait.py {mark}")
+    waiters = eventually(lambda: processes_with(f"\0{mark}\0"))
+    server.running.process.send_signal(signal.SIGTSTP)
+    eventually(lambda: states_of([server.running.process.pid, *waiters]) == {"T"})
+    gate.touch()
+    server.running.process.send_signal(signal.SIGCONT)
+    assert server.wait("job")["TrainingJobStatus"] == "Completed"
 
 
 def test_serve_passes_its_options_to_each_job(frameworks):
@@ -348,6 +381,13 @@ def test_the_wrapped_command_gets_no_real_account(cluster):
     assert arguments == ["[a,b]", "--"] and "real" not in env.values()
     with open(env["AWS_SHARED_CREDENTIALS_FILE"]) as file:
         assert file.read() == ""
+
+
+@pytest.mark.once
+def test_the_wrapped_command_keeps_the_callers_descriptors(cluster):
+    shown = cluster.spawn("bash", "-c", "smcluster serve -- cat <(echo piped)").finish().stdout
+    assert shown == "piped\n"
+    assert "cannot start ./none: No such" in cluster.command("serve", "--", "./none", code=2).stderr
 
 
 @pytest.mark.once

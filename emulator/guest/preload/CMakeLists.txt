@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(smcluster-preload MODULE ${sources})
 set_target_properties(smcluster-preload PROPERTIES CXX_VISIBILITY_PRESET hidden
-VISIBILITY_INLINES_HIDDEN ON UNITY_BUILD OFF)
+                      VISIBILITY_INLINES_HIDDEN ON UNITY_BUILD OFF)
 # Always optimised, for the dlopen hook's tail call. Fortification would redefine hooked names.
 target_compile_options(smcluster-preload PRIVATE -O2 -fno-exceptions -fno-rtti -fno-sanitize=all
                        -fno-threadsafe-statics -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS)

@@ -1,0 +1,20 @@
+# Fails if a file includes one from a folder above its own:
+# cmake -DROOT=DIR "-DLAYERS=top;...;bottom" -P check_includes.cmake
+cmake_minimum_required(VERSION 3.22)
+
+file(GLOB_RECURSE files RELATIVE ${ROOT} ${ROOT}/emulator/*.[ch]pp ${ROOT}/launcher/*.[ch]pp)
+foreach(file IN LISTS files)
+  string(REGEX MATCH "^[^/]+/[^/]+" folder ${file})
+  list(FIND LAYERS ${folder} own_place)
+  if(own_place EQUAL -1)
+    message(FATAL_ERROR "${file} is in no layer; add its folder to `layers` in CMakeLists.txt")
+  endif()
+  file(STRINGS ${ROOT}/${file} lines REGEX "^#include (\"|<(emulator|launcher)/)")
+  foreach(line IN LISTS lines)
+    string(REGEX REPLACE "^#include .([^/]+/[^/]+)/.*" "\\1" included "${line}")
+    list(FIND LAYERS "${included}" place)
+    if(place LESS own_place)
+      message(SEND_ERROR "${file} has ${line}, which is in no layer at or below ${folder}")
+    endif()
+  endforeach()
+endforeach()
