@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "emulator/diagnose/findings.hpp"
+#include "emulator/diagnose/checks.hpp"
 
-namespace smcluster {
+namespace smcluster::check {
 namespace {
 
 /// What each host believes about one matter, as value -> hosts.
@@ -86,7 +86,7 @@ Views gather(const Words& names, const std::vector<Observation>& hosts) {
   Views views;
   for (size_t i = 0; i < hosts.size(); ++i) {
     const auto& runner = hosts[i].runner;
-    const bool torchrun = runner && runner->kind == name_of(RunnerKind::torchrun);
+    const bool torchrun = hosts[i].has_runner(RunnerKind::torchrun);
     const Round round = deciding_round(hosts[i], torchrun);
     // Ranks that never started leave only the runner's line to go by.
     if (torchrun)
@@ -105,22 +105,21 @@ bool took_turns(const Observation& host) {
 
 }  // namespace
 
-void check_rendezvous(const Words& names, const std::vector<Observation>& hosts, bool completed,
-                      Findings& findings) {
-  if (completed && std::any_of(hosts.begin(), hosts.end(), took_turns)) return;
-  const Views views = gather(names, hosts);
+Sightings rendezvous_mismatch(const Evidence& evidence) {
+  if (evidence.has_completed() && std::ranges::any_of(evidence.hosts(), took_turns)) return {};
+  const Views views = gather(evidence.run.cluster.host_names(), evidence.hosts());
+  Sightings found;
   const auto compare = [&](const Beliefs& beliefs, const char* matter) {
     if (beliefs.size() < 2) return;
     const auto& [first, second] = std::pair(*beliefs.begin(), *std::next(beliefs.begin()));
     Words concerned;
     for (const auto& belief : beliefs) append(concerned, belief.second);
-    findings.push_back(
-        {"rendezvous-mismatch", Severity::warning,
-         fmt::format(
+    found.push_back(
+        {.message = fmt::format(
              "Hosts disagree on {}: {} has {:.200} and {} has {:.200}. Give every host the same "
              "value, or name one instance group for the distribution.",
              matter, first.second[0], first.first, second.second[0], second.first),
-         concerned});
+         .hosts = concerned});
   };
   compare(views.master, "the master");
   compare(views.world_size, "the world size");
@@ -128,14 +127,14 @@ void check_rendezvous(const Words& names, const std::vector<Observation>& hosts,
   compare(views.cluster, "the TensorFlow cluster");
   for (const auto& [claim, holders] : views.claims) {
     if (holders.size() < 2) continue;
-    findings.push_back(
-        {"rendezvous-mismatch", Severity::warning,
-         fmt::format(
+    found.push_back(
+        {.message = fmt::format(
              "{} and {} both claim {}. Derive it from the host's place in the list of hosts.",
              holders[0], holders[1], claim),
-         holders});
+         .hosts = holders});
     break;
   }
+  return found;
 }
 
-}  // namespace smcluster
+}  // namespace smcluster::check

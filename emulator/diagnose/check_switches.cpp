@@ -1,24 +1,19 @@
 #include <fmt/format.h>
 
 #include "emulator/common/spelling.hpp"
-#include "emulator/diagnose/findings.hpp"
-#include "launcher/contract/names.hpp"
+#include "emulator/diagnose/checks.hpp"
+#include "emulator/job/distribution_switches.hpp"
 
-namespace smcluster {
+namespace smcluster::check {
 namespace {
 
-/// The distribution switches that a framework reads, the strongest first.
-Words switches_of(Framework framework) {
-  if (framework == Framework::pytorch)
-    return {hp::mpi, hp::pytorch_ddp, hp::torch_distributed, hp::dataparallel, hp::xla};
-  if (framework == Framework::generic) return {hp::mpi};
-  return {hp::parameter_server, hp::mpi, hp::dataparallel, hp::mirrored, hp::mirrored_as_announced};
-}
-
-Words distribution_switches() {
-  Words all = switches_of(Framework::pytorch);
-  append(all, switches_of(Framework::tensorflow));
-  return all;
+/// Those that a framework reads, or else all; the strongest first.
+Words switches_of(std::optional<Framework> framework) {
+  Words names;
+  for (const auto& each : distribution_switches) {
+    if (!framework || each.is_read_by(*framework)) names.emplace_back(each.name);
+  }
+  return names;
 }
 
 /// The switch that keeps this one from having its effect; empty if there is none.
@@ -43,7 +38,7 @@ std::string suspicion_about_known(const std::string& name, const ClusterPlan& pl
         "inner quotes.",
         name, py_str(value));
   }
-  if (!has_item(distribution_switches(), name)) return {};
+  if (!has_item(switches_of(std::nullopt), name)) return {};
   if (!has_item(switches_of(plan.framework), name)) {
     return fmt::format(
         "The {} launcher ignores {}. Use that framework's own distribution, or another image.",
@@ -59,8 +54,11 @@ std::string suspicion_about_known(const std::string& name, const ClusterPlan& pl
 
 }  // namespace
 
-void check_switches(const ClusterPlan& plan, Findings& findings) {
-  Words known = distribution_switches();
+Sightings suspect_switch(const Evidence& evidence) {
+  if (!evidence.run.has_launcher) return {};
+  const ClusterPlan& plan = evidence.run.cluster;
+  Sightings found;
+  Words known = switches_of(std::nullopt);
   append(known, {hp::native_launcher, hp::compiler});
   for (const auto& entry : plan.job.hyperparameters) {
     const std::string& name = entry.first;
@@ -74,8 +72,9 @@ void check_switches(const ClusterPlan& plan, Findings& findings) {
         suspicion = fmt::format("No launcher reads {}. Did you mean {}?", name, likely);
       }
     }
-    if (!suspicion.empty()) findings.push_back({"suspect-switch", Severity::warning, suspicion});
+    if (!suspicion.empty()) found.push_back({.message = suspicion});
   }
+  return found;
 }
 
-}  // namespace smcluster
+}  // namespace smcluster::check

@@ -1,28 +1,14 @@
 #pragma once
 
-#include "emulator/diagnose/observation.hpp"
-#include "emulator/plan/run_plan.hpp"
-#include "emulator/supervise/outcome.hpp"
+#include "emulator/diagnose/evidence.hpp"
 
 namespace smcluster {
 
-/// What the checks look at. Runners' environments hold only the rendezvous variables.
-struct Evidence {
-  const RunPlan& run;
-  const RunOutcome& outcome;
-  std::vector<std::vector<Observation>> attempts;
-
-  const AttemptOutcome& last() const { return outcome.attempts.back(); }
-  const std::vector<Observation>& hosts() const { return attempts.back(); }
-  const std::string& name(size_t host) const { return run.cluster.hosts[host].name; }
-};
-
-/// Runs every check. Equal findings of several hosts become one; the order is repeatable.
+/// Pure. Runs every check, and adds what the launchers found. Equal findings of several hosts
+/// become one, and the order is repeatable.
 Findings collect_findings(const Evidence& evidence);
 
-void check_switches(const ClusterPlan& plan, Findings& findings);
-void check_rendezvous(const Words& names, const std::vector<Observation>& hosts, bool completed,
-                      Findings& findings);
-void check_files(const Evidence& evidence, Findings& findings);
+/// Those of the table. The launcher has its own, since it links nothing of the emulator.
+Words finding_ids();
 
 }  // namespace smcluster

@@ -30,6 +30,8 @@ struct Observation {
   std::vector<Round> rounds;
   std::vector<Span> installs;  ///< While pip ran.
   Findings findings;
+
+  bool has_runner(RunnerKind kind) const { return runner && runner->kind == name_of(kind); }
 };
 
 struct ObservedJob {

@@ -4,6 +4,7 @@
 
 #include "emulator/diagnose/findings.hpp"
 #include "emulator/diagnose/host_entry.hpp"
+#include "emulator/diagnose/probe_files.hpp"
 #include "emulator/record/record_file.hpp"
 #include "launcher/contract/names.hpp"
 #include "launcher/contract/unicode.hpp"
@@ -78,8 +79,8 @@ Record head_of_record(const RunPlan& plan, const RunOutcome& outcome) {
           .end_time = transitions.back().end_time,
           .transitions = transitions,
           .metrics = outcome.metrics,
-          .model = outcome.model_artifact,
-          .output = outcome.output_artifact};
+          .model = outcome.upload.model,
+          .output = outcome.upload.output};
 }
 
 /// A runner's variables repeat the list of hosts, so keeping them all would cost its square.
@@ -108,7 +109,7 @@ fs::path journal_of(const RunPlan& plan, const HostSpec& host, size_t attempt) {
 Record write_record(const RunPlan& plan, const RunOutcome& outcome) {
   Record summary = head_of_record(plan, outcome);
   RecordWriter writer(plan.out.record(), summary, plan.hosts.size());
-  Evidence evidence{plan, outcome};
+  Evidence evidence{.run = plan, .outcome = outcome};
   for (size_t attempt = 1; attempt <= outcome.attempts.size(); ++attempt) {
     writer.begin_attempt(attempt == outcome.attempts.size());
     auto& observations = evidence.attempts.emplace_back();
@@ -123,6 +124,7 @@ Record write_record(const RunPlan& plan, const RunOutcome& outcome) {
       observations.push_back(std::move(observation));
     }
   }
+  evidence.files = probe_files(evidence);
   summary.findings = collect_findings(evidence);
   for (auto& finding : summary.findings) finding.message = plan.secrets.masked(finding.message);
   writer.finish(summary.findings);

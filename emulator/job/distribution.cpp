@@ -2,20 +2,19 @@
 
 #include "emulator/common/json.hpp"
 #include "emulator/common/spelling.hpp"
+#include "emulator/job/distribution_switches.hpp"
 #include "emulator/job/sdk_rules.hpp"
 #include "launcher/contract/names.hpp"
 
 namespace smcluster {
 namespace {
 
-const Words& strategy_names() {
-  static const Words names{"torch_distributed",
-                           "mpi",
-                           "pytorchddp",
-                           "smdistributed",
-                           "pytorchxla",
-                           "parameter_server",
-                           "multi_worker_mirrored_strategy"};
+Words strategy_names(std::optional<Framework> only_for = std::nullopt) {
+  Words names;
+  for (const auto& each : distribution_switches) {
+    if (!each.strategy.empty() && (!only_for || each.only_for == only_for))
+      names.emplace_back(each.strategy);
+  }
   return names;
 }
 
@@ -23,7 +22,7 @@ void require(bool holds, const std::string& otherwise) {
   if (!holds) throw InputError("--distribution: " + otherwise);
 }
 
-bool is_enabled(const Json& parent, const char* key) {
+bool is_enabled(const Json& parent, std::string_view key) {
   return member(member(parent, key), "enabled") == true;
 }
 
@@ -54,7 +53,7 @@ std::pair<Words, std::string> training_groups(const Json& distribution, const Jo
 }
 
 void check_framework(const Json& distribution, const FrameworkChoice& choice) {
-  for (const char* name : {"torch_distributed", "pytorchddp", "pytorchxla"}) {
+  for (const auto& name : strategy_names(Framework::pytorch)) {
     require(!is_enabled(distribution, name) || choice.framework == Framework::pytorch,
             fmt::format("{} needs --framework pytorch, not {}", name, name_of(choice.framework)));
   }
@@ -140,11 +139,10 @@ Json parse_distribution(const std::string& text) {
 }
 
 std::optional<Framework> framework_of_distribution(const Json& distribution) {
-  for (const char* name : {"torch_distributed", "pytorchddp", "pytorchxla"}) {
-    if (distribution.contains(name)) return Framework::pytorch;
-  }
-  for (const char* name : {"parameter_server", "multi_worker_mirrored_strategy"}) {
-    if (distribution.contains(name)) return Framework::tensorflow;
+  for (const Framework framework : {Framework::pytorch, Framework::tensorflow}) {
+    for (const auto& name : strategy_names(framework)) {
+      if (distribution.contains(name)) return framework;
+    }
   }
   return std::nullopt;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "emulator/job/distribution_switches.hpp"
 #include "emulator/job/request.hpp"
 #include "emulator/job/sdk_rules.hpp"
 #include "launcher/contract/names.hpp"
@@ -170,9 +171,9 @@ void apply_distribution(const JobFlags& flags, const Json& distribution,
                        [&](const std::string& pair) { return pair.starts_with(key + "="); });
   };
   // The flag replaces a file's distribution; one left beside it could win.
-  for (const char* key :
-       {hp::mpi, hp::dataparallel, hp::pytorch_ddp, hp::torch_distributed, hp::xla,
-        hp::parameter_server, hp::mirrored, hp::mirrored_as_announced, hp::distribution_groups}) {
+  Words replaced{hp::distribution_groups};
+  for (const auto& each : distribution_switches) replaced.emplace_back(each.name);
+  for (const auto& key : replaced) {
     if (hyperparameters.is_object() && !typed(key)) hyperparameters.erase(key);
   }
   const Json values = distribution_hyperparameters(distribution, read_job(request), choice);

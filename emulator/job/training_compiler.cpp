@@ -1,3 +1,4 @@
+#include "emulator/job/distribution_switches.hpp"
 #include "emulator/job/sdk_rules.hpp"
 #include "launcher/contract/names.hpp"
 
@@ -16,11 +17,10 @@ bool is_supported_type(const std::string& type, Framework framework) {
 
 void check_distribution(const Job& job, const FrameworkChoice& choice, CompilerVerdict& verdict) {
   const bool new_pytorch = choice.framework == Framework::pytorch && !choice.is_older_than(1, 11);
-  bool other = false;
-  for (const char* key : {hp::mpi, hp::parameter_server, hp::pytorch_ddp, hp::torch_distributed,
-                          hp::mirrored, hp::dataparallel}) {
-    other = other || has(job, key);
-  }
+  const bool has_distribution =
+      std::ranges::any_of(distribution_switches, [&](const DistributionSwitch& each) {
+        return !each.strategy.empty() && has(job, each.name);
+      });
   if (job.is_on(hp::xla) && !new_pytorch) {
     verdict.refusals.emplace_back(
         "pytorchxla needs PyTorch 1.11 or later; change the framework or its version");
@@ -34,7 +34,7 @@ void check_distribution(const Job& job, const FrameworkChoice& choice, CompilerV
         "ml.p3dn.24xlarge or ml.p4d.24xlarge");
   }
   if (!new_pytorch || has(job, hp::xla)) return;
-  if (other) {
+  if (has_distribution) {
     verdict.refusals.emplace_back(
         "on PyTorch 1.11 or later, pytorchxla is the only distribution allowed; use it");
   } else if (job.host_count() > 1) {

@@ -23,7 +23,10 @@ class Uploader {
   /// Returns its name in the run's folder; empty if there is nothing.
   std::string upload(const Artifact& artifact) {
     const MergedTree tree = merge_hosts(find_trees(artifact));
-    if (!tree.clashing_paths.empty()) report_clash(tree, artifact);
+    if (!tree.clashing_paths.empty()) {
+      outcome_.upload.clashes.push_back(
+          {.folder = artifact.folder, .paths = tree.clashing_paths, .hosts = tree.clashing_hosts});
+    }
     if (!tree.has_files) return {};
     const bool compress = plan_.job().compress_output;
     std::string name = std::string(artifact.name) + (compress ? ".tar.gz" : "");
@@ -45,28 +48,10 @@ class Uploader {
       if (paths.is_own(root) && fs::is_directory(root)) {
         trees.push_back({.host = name, .root = root, .paths = paths});
       } else if (root != plain || is_present(plain)) {
-        outcome_.findings.push_back(
-            {"no-model",
-             Severity::warning,
-             fmt::format("The script replaced the folder {0} with something that is no folder of "
-                         "the host's own, so nothing was packed from it. Copy the files into {0}.",
-                         artifact.folder),
-             {name}});
+        outcome_.upload.replaced_folders.push_back({.folder = artifact.folder, .host = name});
       }
     }
     return trees;
-  }
-
-  void report_clash(const MergedTree& tree, const Artifact& artifact) {
-    const size_t others = tree.clashing_paths.size() - 1;
-    outcome_.findings.push_back(
-        {"model-clash", Severity::warning,
-         fmt::format("Hosts wrote different contents to {}/{}{}, and AWS keeps one version without "
-                     "saying which. Save from one host, or put the host's name in the path. Each "
-                     "version is in hosts/.",
-                     artifact.folder, tree.clashing_paths[0],
-                     others > 0 ? fmt::format(" and {} more", others) : ""),
-         tree.clashing_hosts});
   }
 
   void pack(const MergedTree& tree, const std::string& name) {
@@ -87,12 +72,7 @@ class Uploader {
         outcome_.attempts.back().ending == Ending::completed && outcome_.machine_error.empty();
     const bool is_ours = is_replaceable(destination);
     if (!is_taken || (completed && is_ours)) return deliver(plan_.out.root / name, destination);
-    outcome_.findings.push_back(
-        {"artifact-kept", Severity::note,
-         fmt::format("{} was kept as it is, because {}. This run's is {} in the run's folder; to "
-                     "store both, give another --name or --output-path.",
-                     destination.string(),
-                     is_ours ? "this job did not complete" : "smcluster did not write it", name)});
+    outcome_.upload.kept.push_back({.destination = destination, .name = name, .is_ours = is_ours});
   }
 
   const RunPlan& plan_;
@@ -107,8 +87,8 @@ void upload_artifacts(const RunPlan& plan, RunOutcome& outcome, Console& console
                       const std::function<void()>& check_in) {
   try {
     Uploader uploader(plan, outcome, console, check_in);
-    outcome.model_artifact = uploader.upload({opt_ml::model, "model", "model"});
-    outcome.output_artifact = uploader.upload({"/opt/ml/output/data", "output", "data"});
+    outcome.upload.model = uploader.upload({opt_ml::model, "model", "model"});
+    outcome.upload.output = uploader.upload({"/opt/ml/output/data", "output", "data"});
   } catch (const std::system_error& error) {
     const bool full = error.code() == std::errc::no_space_on_device;
     throw std::runtime_error(fmt::format("{}. {}The hosts' files are kept in {}.", error.what(),

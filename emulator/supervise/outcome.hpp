@@ -30,18 +30,41 @@ struct AttemptOutcome {
 
 enum class FaultState { waiting, applied, fired };  ///< It has fired once it changed something.
 
+/// What became of the hosts' model/ and output/data/.
+struct UploadOutcome {
+  struct ReplacedFolder {
+    std::string folder;
+    std::string host;
+  };
+  struct Clash {
+    std::string folder;
+    Words paths;
+    Words hosts;
+  };
+  /// What was at S3OutputPath, and stays.
+  struct Kept {
+    fs::path destination;
+    std::string name;
+    bool is_ours = false;
+  };
+
+  std::string model;  ///< Names in the run's folder; empty where there is nothing.
+  std::string output;
+  std::vector<ReplacedFolder> replaced_folders;
+  std::vector<Clash> clashes;
+  std::vector<Kept> kept;
+};
+
 /// What happened in a run.
 struct RunOutcome {
   std::vector<AttemptOutcome> attempts;
   std::vector<Transition> transitions;
   std::map<std::string, Metric> metrics;
   std::vector<FaultState> faults;
-  Findings findings;
-  std::string stall;           ///< The last explanation of a stall, if there was one.
-  std::string machine_error;   ///< Set if this machine or smcluster failed.
-  int signal = 0;              ///< The first that asked smcluster to stop.
-  std::string model_artifact;  ///< Names in the run's folder; empty where there is nothing.
-  std::string output_artifact;
+  std::string stall;          ///< The last explanation of a stall, if there was one.
+  std::string machine_error;  ///< Set if this machine or smcluster failed.
+  int signal = 0;             ///< The first that asked smcluster to stop.
+  UploadOutcome upload;
 };
 
 }  // namespace smcluster

@@ -1,0 +1,140 @@
+#include <fmt/format.h>
+
+#include "emulator/diagnose/checks.hpp"
+
+namespace smcluster::check {
+namespace {
+
+/// Whether the host started one process, with nothing that ties it to others.
+bool runs_alone(const Observation& host) {
+  if (!host.has_runner(RunnerKind::process) || host.runner->env.contains("TF_CONFIG")) return false;
+  return std::ranges::none_of(host.ranks, [](const Rank& rank) {
+    return !rank_number(rank.env).empty() || rank.env.contains("TF_CONFIG");
+  });
+}
+
+bool was_killed_unwarned(const HostOutcome& outcome, const Observation& host) {
+  const bool was_reached =
+      outcome.passed_sigterm_on || std::ranges::any_of(host.ranks, &Rank::is_first_program);
+  return outcome.was_told_to_stop && outcome.exit_code != 0 && !host.ranks.empty() && !was_reached;
+}
+
+}  // namespace
+
+Sightings idle_gpus(const Evidence& evidence) {
+  const RunPlan& run = evidence.run;
+  // Until it runs, a command may yet start a runner of its own.
+  if (run.options.dry_run && (run.previews.empty() || run.previews[0].entry == EntryKind::command))
+    return {};
+  Sightings found;
+  for (const auto& host : run.hosts) {
+    const Observation& seen = evidence.hosts()[host.index];
+    if (host.hardware.gpus < 2 || !runs_alone(seen) || seen.ranks.size() > 1) continue;
+    found.push_back(
+        {.message = fmt::format(
+             "{} has {} GPUs, and without a distribution one process starts. Unless the script "
+             "uses them all by itself, add a distribution or choose a smaller type.",
+             host.instance_type, host.hardware.gpus),
+         .hosts = {host.name}});
+  }
+  return found;
+}
+
+Sightings no_distribution(const Evidence& evidence) {
+  const auto& outcomes = evidence.last().hosts;
+  if (evidence.run.options.dry_run || outcomes.size() < 2 || !evidence.has_completed()) return {};
+  if (std::ranges::any_of(outcomes, &HostOutcome::talked)) return {};
+  if (!std::ranges::all_of(evidence.hosts(), runs_alone)) return {};
+  return {
+      {"The job has several hosts and no distribution, and no host ever called another: each "
+       "trained alone. Add a distribution, or use one host."}};
+}
+
+Sightings stale_current_host(const Evidence& evidence) {
+  const auto& hosts = evidence.hosts();
+  const auto leads_mpi = [](const Observation& host) { return host.has_runner(RunnerKind::mpi); };
+  const bool will_be_stale = evidence.run.options.dry_run && std::ranges::any_of(hosts, leads_mpi);
+  Sightings found;
+  for (size_t host = 0; host < hosts.size(); ++host) {
+    const std::string& name = evidence.name(host);
+    const bool is_stale = std::ranges::any_of(hosts[host].ranks, [&](const Rank& rank) {
+      return value_of(rank.env, "SM_CURRENT_HOST", name) != name;
+    });
+    if (!is_stale && !(will_be_stale && hosts[host].has_runner(RunnerKind::mpi_worker))) continue;
+    found.push_back({.message = "mpirun gives every rank the master's SM_CURRENT_HOST, as on AWS. "
+                                "Use the MPI rank, or resourceconfig.json, to tell hosts apart.",
+                     .hosts = {name}});
+  }
+  return found;
+}
+
+Sightings sigterm_not_delivered(const Evidence& evidence) {
+  Sightings found;
+  for (size_t attempt = 0; attempt < evidence.attempts.size(); ++attempt) {
+    const AttemptOutcome& outcome = evidence.outcome.attempts[attempt];
+    if (outcome.ending == Ending::host_failed || outcome.ending == Ending::broken) continue;
+    for (size_t host = 0; host < outcome.hosts.size(); ++host) {
+      if (!was_killed_unwarned(outcome.hosts[host], evidence.attempts[attempt][host])) continue;
+      found.push_back({.message =
+                           "The stop signal went to the host's first program, which did not "
+                           "pass it on, as on AWS: the script was killed unwarned. Save "
+                           "checkpoints regularly, or make the script the ContainerEntrypoint.",
+                       .hosts = {evidence.name(host)}});
+    }
+  }
+  return found;
+}
+
+Sightings stalled(const Evidence& evidence) {
+  if (evidence.outcome.stall.empty()) return {};
+  const bool recovered = evidence.has_completed();
+  return {
+      {.message = fmt::format("No output and no work for a while{}: {}. Check that every host "
+                              "reaches the same rendezvous, and that none leaves early.",
+                              recovered ? ", before the job went on" : "", evidence.outcome.stall),
+       .is_harmless = recovered}};
+}
+
+Sightings assumed_master(const Evidence& evidence) {
+  const RunPlan& run = evidence.run;
+  if (run.previews.empty() || run.options.dry_run) return {};
+  const LaunchPlan& preview = run.previews[0];
+  const std::string& master = preview.distribution_hosts.empty()
+                                  ? evidence.name(run.cluster.groups[0].hosts[0])
+                                  : preview.master;
+  const bool went_wrong = evidence.last().ending == Ending::host_failed ||
+                          (!evidence.has_completed() && !evidence.outcome.stall.empty());
+  if (master == evidence.name(0) || !went_wrong) return {};
+  const auto called_first = [](const HostOutcome& host) { return host.last_peer == 0U; };
+  const bool was_called =
+      runs_alone(evidence.hosts()[0]) && std::ranges::any_of(evidence.last().hosts, called_first);
+  const std::string& script = run.inputs->entry_point_text;
+  if (!was_called && !has_text(script, "algo-1") && !has_text(script, "hosts[0]")) return {};
+  return {
+      {fmt::format("The master is {}, and the script seems to take algo-1 for it. AWS shuffles "
+                   "the hosts, so use MASTER_ADDR, or master_hostname in SM_TRAINING_ENV.",
+                   master)}};
+}
+
+Sightings fault_not_fired(const Evidence& evidence) {
+  if (evidence.run.options.dry_run) return {};
+  Sightings found;
+  for (size_t index = 0; index < evidence.outcome.faults.size(); ++index) {
+    const std::string& fault = evidence.run.cluster.faults[index].text;
+    const FaultState state = evidence.outcome.faults[index];
+    if (state == FaultState::waiting) {
+      found.push_back(
+          {fmt::format("The job ended before --fault {} happened, so it was not "
+                       "tested. Check its time or pattern.",
+                       fault)});
+    } else if (state == FaultState::applied) {
+      found.push_back(
+          {fmt::format("--fault {} changed nothing for the job, so it was not tested. "
+                       "Check its host, its time and its duration.",
+                       fault)});
+    }
+  }
+  return found;
+}
+
+}  // namespace smcluster::check

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "emulator/diagnose/evidence.hpp"
+
+// One pure function for each row of the table in findings.cpp.
+
+namespace smcluster::check {
+
+/// One case of a finding.
+struct Sighting {
+  std::string message;
+  Words hosts;               ///< Empty means every host.
+  bool is_harmless = false;  ///< Makes a warning a note.
+};
+
+using Sightings = std::vector<Sighting>;
+
+// check_job.cpp
+Sightings training_compiler(const Evidence& evidence);
+Sightings studio_single_host(const Evidence& evidence);
+Sightings crlf_script(const Evidence& evidence);
+Sightings metric_ignored(const Evidence& evidence);
+Sightings empty_shard(const Evidence& evidence);
+
+// check_switches.cpp
+Sightings suspect_switch(const Evidence& evidence);
+
+// check_rendezvous.cpp
+Sightings rendezvous_mismatch(const Evidence& evidence);
+
+// check_hosts.cpp
+Sightings idle_gpus(const Evidence& evidence);
+Sightings no_distribution(const Evidence& evidence);
+Sightings stale_current_host(const Evidence& evidence);
+Sightings sigterm_not_delivered(const Evidence& evidence);
+Sightings stalled(const Evidence& evidence);
+Sightings assumed_master(const Evidence& evidence);
+Sightings fault_not_fired(const Evidence& evidence);
+
+// check_files.cpp
+Sightings file_on_other_host(const Evidence& evidence);
+Sightings no_model(const Evidence& evidence);
+Sightings model_clash(const Evidence& evidence);
+Sightings artifact_kept(const Evidence& evidence);
+
+}  // namespace smcluster::check

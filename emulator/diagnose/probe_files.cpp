@@ -1,0 +1,137 @@
+#include "emulator/diagnose/probe_files.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <set>
+
+#include "launcher/contract/names.hpp"
+
+namespace smcluster {
+namespace {
+
+/// The paths below /opt/ml that the last lines of a log complain of.
+std::set<std::string> missing_paths(const std::string& log) {
+  static const RE2 complaint(
+      "(?i)no such file|not ?found|not exist|cannot (open|stat|access)|can't open|unable to "
+      "open|failed to (open|find)",
+      RE2::Latin1);
+  static const RE2 absolute(R"((/opt/ml/[^\s'":;,()\[\]]*[^\s'":;,()\[\].]))", RE2::Latin1);
+  static const RE2 relative(R"(No such file or directory: '([^/'][^']*)')", RE2::Latin1);
+  std::set<std::string> paths;
+  for (const auto& line : split(log, "\r\n")) {
+    if (!RE2::PartialMatch(line, complaint)) continue;
+    std::string path;
+    for (re2::StringPiece rest(line); RE2::FindAndConsume(&rest, absolute, &path);)
+      paths.insert(path);
+    if (RE2::PartialMatch(line, relative, &path))
+      paths.insert((fs::path(opt_ml::code) / path).lexically_normal());
+  }
+  std::erase_if(paths, [](const std::string& path) { return !path.starts_with("/opt/ml/"); });
+  return paths;
+}
+
+bool host_has(const HostSpec& host, const std::string& path) {
+  for (const auto& channel : host.channels) {
+    const ChannelData& data = *channel.data;
+    const std::string folder = fmt::format("{}/{}", opt_ml::data, data.channel.name);
+    if (!(path + "/").starts_with(folder + "/")) continue;
+    // Channels may have been mounts, which are gone by now.
+    const Selection share = channel.objects();
+    return std::any_of(share.begin(), share.end(), [&](const Object* object) {
+      return (folder + "/" + object->key + "/").starts_with(path + "/");
+    });
+  }
+  return is_present(host.paths.to_machine(path));
+}
+
+std::vector<FileEvidence::MissingPath> locate_missing_paths(const Evidence& evidence) {
+  const std::optional<size_t> failed = evidence.last().failed_host;
+  if (!failed) return {};
+  std::vector<FileEvidence::MissingPath> located;
+  for (const auto& path : missing_paths(evidence.last().hosts[*failed].log_tail)) {
+    located.push_back({.path = path});
+    for (const auto& host : evidence.run.hosts)
+      located.back().is_on_host.push_back(host_has(host, path));
+  }
+  return located;
+}
+
+/// As opposed to pip, or to whatever prepared the host before the first rank.
+bool was_written_by_script(const struct stat& status, const Observation& host) {
+  // A file's time comes from a clock that ticks this often at least. Python starts more slowly.
+  constexpr Duration tick{10};
+  const Time written{std::chrono::nanoseconds(nanoseconds(status.st_ctim))};
+  const auto had_started = [&](const Rank& rank) {
+    const bool is_python = fs::path(rank.argv[0]).filename().string().starts_with("python");
+    return rank.start_time - (is_python ? Duration() : tick) < written;
+  };
+  const auto was_running = [&](const Span& pip) {
+    return pip.start < written && written < pip.end - tick;
+  };
+  return std::any_of(host.ranks.begin(), host.ranks.end(), had_started) &&
+         std::none_of(host.installs.begin(), host.installs.end(), was_running);
+}
+
+/// The first file of the script's below `folder` that passes the test; empty if there is none.
+std::string find_file(const fs::path& folder, const Observation& host,
+                      const std::function<bool(const std::string&)>& test) {
+  std::string found;
+  try {
+    walk(folder, Links::keep, [&](const std::string& path, const struct stat& status, bool) {
+      if (found.empty() && S_ISREG(status.st_mode) && test(path) &&
+          was_written_by_script(status, host))
+        found = path;
+      return found.empty() &&
+             !is_one_of(path, {"input", "code/build", "output/data", "output/metrics",
+                               "output/tensorboard"}) &&
+             !path.ends_with("__pycache__") && !path.ends_with(".egg-info");
+    });
+  } catch (const std::system_error&) {
+    return found;  // The script locked a folder; what was found before it still counts.
+  }
+  return found;
+}
+
+bool has_completed_without_a_model(const Evidence& evidence) {
+  const RunPlan& run = evidence.run;
+  const RunOutcome& outcome = evidence.outcome;
+  return evidence.has_completed() && !run.options.dry_run && outcome.machine_error.empty() &&
+         outcome.upload.model.empty() &&
+         (run.checkpoint_store.empty() || names_in(run.checkpoint_store).empty());
+}
+
+std::optional<FileEvidence::StrayFile> find_stray_file(const Evidence& evidence) {
+  const RunPlan& run = evidence.run;
+  std::set<std::string> given{"output/success", "output/failure"};
+  for (const auto& file : run.inputs->source.files) given.insert("code/" + file.key);
+  const auto is_model = [](const std::string& path) {
+    return is_one_of(fs::path(path).extension().string(),
+                     {".pt", ".pth", ".bin", ".safetensors", ".ckpt", ".h5", ".keras", ".pb",
+                      ".onnx", ".pkl", ".joblib", ".npz"});
+  };
+  // If the script did leave output data, only what looks like a model counts as lost.
+  const auto is_lost = [&](const std::string& path) {
+    return !given.contains(path) && !path.ends_with(".log") &&
+           (evidence.outcome.upload.output.empty() || is_model(path));
+  };
+  for (const auto& host : run.hosts) {
+    const Observation& seen = evidence.hosts()[host.index];
+    const std::string lost = find_file(host.root, seen, is_lost);
+    if (!lost.empty()) return {{.host = host.index, .path = fs::path(opt_ml::root) / lost}};
+    const std::string temporary = find_file(host.private_folder / "tmp", seen, is_model);
+    if (!temporary.empty()) return {{.host = host.index, .path = "/tmp/" + temporary}};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+FileEvidence probe_files(const Evidence& evidence) {
+  if (evidence.attempts.empty()) return {};
+  return {
+      .missing = locate_missing_paths(evidence),
+      .stray = has_completed_without_a_model(evidence) ? find_stray_file(evidence) : std::nullopt};
+}
+
+}  // namespace smcluster
