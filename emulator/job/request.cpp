@@ -4,7 +4,6 @@
 #include <re2/re2.h>
 
 #include "emulator/common/spelling.hpp"
-#include "emulator/job/request_shape.hpp"
 #include "launcher/support/errors.hpp"
 
 namespace smcluster {
@@ -29,18 +28,12 @@ std::string place_of(const std::string& name, const Shape& shape) {
 }
 
 std::string advice_on_field(const std::string& unknown, const Words& known) {
-  const std::string elsewhere = place_of(unknown, request_shape());
+  const std::string elsewhere = place_of(unknown, request_shape(RequestRules::local));
   if (!elsewhere.empty()) return "did you mean " + elsewhere + "?";
   const std::string likely = nearest(unknown, known).front();
   const bool similar =
       2 * edit_distance(unknown, likely) <= std::max(unknown.size(), likely.size());
   return similar ? "did you mean " + likely + "?" : "remove it, or make it a // comment";
-}
-
-bool matches(const std::string& text, std::string pattern) {
-  // RE2 takes a millisecond to unroll this repetition, and the limit on length implies it.
-  if (pattern.ends_with("{0,62}")) pattern.replace(pattern.size() - 6, 6, "*");
-  return RE2::FullMatch(text, pattern);
 }
 
 int64_t characters_in(const std::string& text) {
@@ -54,11 +47,10 @@ class Checker {
   void check(Json& value, const Shape& shape, const std::string& field) {
     if (violations.size() >= max_violations) return;
     switch (shape.type) {
-      case Shape::ignored:
-        return;
       case Shape::text:
         return check_text(value, shape, field, true);
       case Shape::integer:
+      case Shape::long_integer:
         return check_integer(value, shape, field);
       case Shape::boolean:
         return check_boolean(value, field);
@@ -72,6 +64,17 @@ class Checker {
   }
 
  private:
+  /// A pattern in Java's syntax that RE2 lacks lets everything pass.
+  bool matches(const std::string& text, const Shape& shape) {
+    std::string pattern = shape.pattern;
+    // RE2 takes a millisecond to unroll this repetition, and the limit on length implies it.
+    const std::string repetition = fmt::format("{{0,{}}}", shape.most - 1);
+    if (pattern.ends_with(repetition))
+      pattern.replace(pattern.size() - repetition.size(), repetition.size(), "*");
+    const RE2& regex = compiled_.try_emplace(pattern, pattern, RE2::Quiet).first->second;
+    return !regex.ok() || RE2::FullMatch(text, regex);
+  }
+
   void report(Violation violation) {
     if (violations.size() < max_violations) violations.push_back(std::move(violation));
   }
@@ -91,7 +94,7 @@ class Checker {
     const std::string shown = show ? text.substr(0, 100) : "";
     if (!check_range(characters_in(text), shape, "length", {field, shown})) return;
     if (has_item(text, '\0')) return report({field, "", "not hold the character NUL", "remove it"});
-    if (!shape.pattern.empty() && !matches(text, shape.pattern)) {
+    if (!shape.pattern.empty() && !matches(text, shape)) {
       report({field, shown, "satisfy regular expression pattern: " + shape.pattern, shape.advice});
     }
     if (!shape.choices.empty() && !has_item(shape.choices, text)) {
@@ -153,6 +156,8 @@ class Checker {
       check_text(item.value(), shape.parts[1], field + "." + item.key().substr(0, 100), false);
     }
   }
+
+  std::map<std::string, RE2> compiled_;
 };
 
 }  // namespace
@@ -165,21 +170,22 @@ Json read_request(const fs::path& file) {
   if (!document.contains("TrainingJobArn") && !document.contains("TrainingJobStatus"))
     return document;
   Json request = Json::object();
-  for (const auto& name : field_names(request_shape())) {
+  for (const auto& name : field_names(request_shape(RequestRules::local))) {
     if (document.contains(name)) request[name] = std::move(document[name]);
   }
   return request;
 }
 
-std::vector<Violation> check_request(Json& request) {
+std::vector<Violation> check_request(Json& request, RequestRules rules) {
   Checker checker;
-  checker.check(request, request_shape(), "");
+  checker.check(request, request_shape(rules), "");
   return std::move(checker.violations);
 }
 
 void require_valid(Json& request, const std::string& source) {
   Words lines;
-  for (const auto& [field, value, constraint, advice] : check_request(request)) {
+  for (const auto& [field, value, constraint, advice] :
+       check_request(request, RequestRules::local)) {
     lines.push_back(fmt::format("{}: {}{} must {}{}", source, field,
                                 value.empty() ? "" : " (" + to_text(value) + ")", constraint,
                                 advice.empty() ? "" : "; " + advice));

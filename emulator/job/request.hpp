@@ -1,7 +1,7 @@
 #pragma once
 
 #include "emulator/common/json.hpp"
-#include "launcher/support/text.hpp"
+#include "emulator/job/request_shape.hpp"
 
 namespace smcluster {
 
@@ -19,9 +19,9 @@ struct Violation {
 Json read_request(const fs::path& file);
 
 /// Also tidies what people type for what they mean: 5 for "5", "5" for 5, null for nothing.
-std::vector<Violation> check_request(Json& request);
+std::vector<Violation> check_request(Json& request, RequestRules rules);
 
-/// Throws InputError for any violation, naming `source`.
+/// Throws InputError for any violation of the local rules, naming `source`.
 void require_valid(Json& request, const std::string& source);
 
 }  // namespace smcluster

@@ -1,124 +1,76 @@
 #include "emulator/job/request_shape.hpp"
 
+#include "emulator/job/request_model.hpp"
+
+// Where smcluster's rules depart from the service model's.
+
 namespace smcluster {
 namespace {
 
-Shape text(const char* name, int64_t least, int64_t most, const char* pattern = "",
-           const char* advice = "") {
-  return {name, Shape::text, least, most, pattern, advice};
-}
-Shape choice(const char* name, Words choices) {
-  return {.name = name, .type = Shape::text, .choices = std::move(choices)};
-}
-Shape integer(const char* name, int64_t least, int64_t most = INT32_MAX) {
-  return {name, Shape::integer, least, most};
-}
-Shape boolean(const char* name) {
-  return {name, Shape::boolean};
-}
-Shape structure(const char* name, std::vector<Shape> fields, const Words& ignored = {}) {
-  for (const auto& other : ignored) fields.push_back({other});
-  return {.name = name, .type = Shape::structure, .parts = std::move(fields)};
-}
-Shape list(const char* name, int64_t least, int64_t most, const Shape& item) {
-  return {.name = name, .type = Shape::list, .least = least, .most = most, .parts = {item}};
-}
-Shape map(const char* name, const Shape& key, const Shape& value) {
-  return {.name = name, .type = Shape::map, .most = 100, .parts = {key, value}};
-}
-Shape required(Shape shape) {
-  shape.required = true;
-  return shape;
+const char* advice_for(std::string_view path) {
+  if (path == "TrainingJobName") return "use letters and digits, with hyphens between them";
+  if (path == "RoleArn")
+    return "write it like arn:aws:iam::123456789012:role/Name; a local run needs none";
+  if (path == "Environment.{key}") return "use letters, digits and _, and no digit first";
+  if (path.ends_with(".ChannelName")) return "use letters, digits, ., - and _";
+  if (path.ends_with(".FileSystemId")) return "write it like fs-0123abcd";
+  return "";
 }
 
-Shape input_mode(const char* name) {
-  return choice(name, {"File", "FastFile", "Pipe"});
+void amend_for_all(std::string_view path, Shape& shape) {
+  // The API's reference states this limit, of 28 days.
+  if (path == "StoppingCondition.MaxRuntimeInSeconds") shape.most = 2419200;
+  if (shape.name.ends_with("InstanceType") || shape.name == "S3Uri") shape.least = 1;
+  if (shape.name.ends_with("InstanceType")) shape.most = 64;
+  // These say nothing beyond the limits on length.
+  if (is_one_of(shape.pattern, {".*", ".+", "[\\S\\s]*"})) shape.pattern.clear();
+  shape.advice = advice_for(path);
 }
 
-Shape algorithm() {
-  const Shape metric =
-      structure("", {required(text("Name", 1, 255)), required(text("Regex", 1, 500))});
-  return structure("AlgorithmSpecification",
-                   {text("TrainingImage", 0, 255), text("AlgorithmName", 1, 170),
-                    input_mode("TrainingInputMode"), list("MetricDefinitions", 0, 40, metric),
-                    list("ContainerEntrypoint", 1, 100, text("", 0, 256)),
-                    list("ContainerArguments", 1, 100, text("", 0, 256))},
-                   {"EnableSageMakerMetricsTimeSeries", "TrainingImageConfig"});
+void amend_for(RequestRules rules, Shape& shape) {
+  if (rules == RequestRules::service) {
+    // Only a serverless job may leave them out, and it has no hosts to emulate.
+    if (is_one_of(shape.name, {"AlgorithmSpecification", "ResourceConfig"})) shape.required = true;
+    return;
+  }
+  if (is_one_of(shape.name, {"TrainingJobName", "RoleArn", "OutputDataConfig", "S3OutputPath",
+                             "TrainingInputMode", "S3DataType"}))
+    shape.required = false;
+  if (is_one_of(shape.name, {"S3Uri", "S3OutputPath"})) shape.pattern.clear();
 }
 
-Shape channel() {
-  const Shape s3 = structure(
-      "S3DataSource",
-      {choice("S3DataType", {"S3Prefix", "ManifestFile", "AugmentedManifestFile", "Converse"}),
-       required(text("S3Uri", 1, 1024)),
-       choice("S3DataDistributionType", {"FullyReplicated", "ShardedByS3Key"}),
-       list("AttributeNames", 0, 16, text("", 1, 256)),
-       list("InstanceGroupNames", 0, 5, text("", 1, 64))},
-      {"ModelAccessConfig", "HubAccessConfig"});
-  const Shape file_system = structure(
-      "FileSystemDataSource",
-      {required(text("FileSystemId", 11, 21, "fs-[0-9a-f]{8,}", "write it like fs-0123abcd")),
-       required(choice("FileSystemAccessMode", {"ro", "rw"})),
-       required(choice("FileSystemType", {"EFS", "FSxLustre"})),
-       required(text("DirectoryPath", 0, 4096))});
-  return structure("",
-                   {required(text("ChannelName", 1, 64, R"([A-Za-z0-9\.\-_]+)",
-                                  "use letters, digits, ., - and _")),
-                    required(structure("DataSource", {s3, file_system}, {"DatasetSource"})),
-                    text("ContentType", 0, 256), choice("CompressionType", {"None", "Gzip"}),
-                    choice("RecordWrapperType", {"None", "RecordIO"}), input_mode("InputMode"),
-                    structure("ShuffleConfig", {required(integer("Seed", INT64_MIN, INT64_MAX))})});
+Shape shape_of(const ModelField& field, const std::string& name) {
+  const bool is_integer = field.type == Shape::integer;
+  const int64_t lowest = is_integer ? INT32_MIN : INT64_MIN;
+  return {.name = is_one_of(name, {"[]", "{key}", "{value}"}) ? "" : name,
+          .type = field.type,
+          .required = field.required,
+          .least = field.least.value_or(lowest),
+          .most = field.most.value_or(is_integer ? INT32_MAX : INT64_MAX),
+          .pattern = std::string(field.pattern),
+          .choices = split(field.choices, " ")};
 }
 
-Shape resources() {
-  const Shape group =
-      structure("", {required(text("InstanceGroupName", 1, 64)),
-                     required(text("InstanceType", 1, 64)), required(integer("InstanceCount", 0))});
-  return structure(
-      "ResourceConfig",
-      {text("InstanceType", 1, 64), integer("InstanceCount", 0), integer("VolumeSizeInGB", 0),
-       integer("KeepAlivePeriodInSeconds", 0, 21600), list("InstanceGroups", 0, 5, group),
-       text("SelectedInstanceType", 1, 64), integer("SelectedInstanceCount", 0)},
-      {"VolumeKmsKeyId", "TrainingPlanArn", "InstancePlacementConfig", "InstancePreferences"});
+Shape build_shape(RequestRules rules) {
+  Shape request;
+  for (const auto& field : request_model()) {
+    const Words names = split(field.path, ".");
+    Shape* holder = &request;
+    for (size_t depth = 1; depth < names.size(); ++depth) holder = &holder->parts.back();
+    Shape& shape = holder->parts.emplace_back(shape_of(field, names.back()));
+    amend_for_all(field.path, shape);
+    amend_for(rules, shape);
+  }
+  return request;
 }
 
 }  // namespace
 
-const Shape& request_shape() {
-  static const Shape shape = structure(
-      "",
-      {text("TrainingJobName", 1, 63, "[a-zA-Z0-9](-*[a-zA-Z0-9]){0,62}",
-            "use letters and digits, with hyphens between them"),
-       text("RoleArn", 20, 2048, R"(arn:aws[a-z\-]*:iam::\d{12}:role/?[a-zA-Z_0-9+=,.@\-_/]+)",
-            "write it like arn:aws:iam::123456789012:role/Name; a local run needs none"),
-       map("HyperParameters", text("", 0, 256), text("", 0, 2500)),
-       map("Environment",
-           text("", 1, 512, "[a-zA-Z_][a-zA-Z0-9_]*",
-                "use letters, digits and _, and no digit first"),
-           text("", 0, 512)),
-       algorithm(), list("InputDataConfig", 1, 20, channel()), resources(),
-       structure("OutputDataConfig",
-                 {text("S3OutputPath", 0, 1024), choice("CompressionType", {"GZIP", "NONE"})},
-                 {"KmsKeyId"}),
-       structure("StoppingCondition",
-                 {integer("MaxRuntimeInSeconds", 1, 2419200), integer("MaxWaitTimeInSeconds", 1),
-                  integer("MaxPendingTimeInSeconds", 7200, 2419200)}),
-       structure("CheckpointConfig",
-                 {required(text("S3Uri", 1, 1024)), text("LocalPath", 0, 4096)}),
-       structure("TensorBoardOutputConfig",
-                 {text("LocalPath", 0, 4096), text("S3OutputPath", 0, 1024)}),
-       structure("RetryStrategy", {required(integer("MaximumRetryAttempts", 1, 30))}),
-       structure("VpcConfig", {required(list("SecurityGroupIds", 1, 5, text("", 0, 32))),
-                               required(list("Subnets", 1, 16, text("", 0, 32)))}),
-       list("Tags", 0, 50,
-            structure("", {required(text("Key", 1, 128)), required(text("Value", 0, 256))})),
-       boolean("EnableNetworkIsolation"), boolean("EnableManagedSpotTraining"),
-       boolean("EnableInterContainerTrafficEncryption")},
-      {"DebugHookConfig", "DebugRuleConfigurations", "ExperimentConfig", "ProfilerConfig",
-       "ProfilerRuleConfigurations", "RemoteDebugConfig", "InfraCheckConfig",
-       "SessionChainingConfig", "ServerlessJobConfig", "MlflowConfig", "ModelPackageConfig",
-       "DetailedObservabilityConfig"});
-  return shape;
+const Shape& request_shape(RequestRules rules) {
+  static const Shape local = build_shape(RequestRules::local);
+  if (rules == RequestRules::local) return local;
+  static const Shape service = build_shape(RequestRules::service);
+  return service;
 }
 
 }  // namespace smcluster

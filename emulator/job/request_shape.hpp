@@ -6,22 +6,26 @@
 
 namespace smcluster {
 
-/// One field of a CreateTrainingJob request, with the API's limits.
+/// One field of a CreateTrainingJob request, with its limits.
 struct Shape {
-  enum Type { ignored, text, integer, boolean, structure, list, map };
+  enum Type { text, integer, long_integer, boolean, structure, list, map };
 
   std::string name;
-  Type type = ignored;
+  Type type = structure;
+  bool required = false;
   int64_t least = 0;  ///< A length, a size or a value, by type.
   int64_t most = INT64_MAX;
   std::string pattern;
   std::string advice;
   Words choices;
   std::vector<Shape> parts;  ///< A structure's fields; a list's item; a map's key and value.
-  bool required = false;
 };
 
-/// Only what a local run needs is required: no role, bucket or image.
-const Shape& request_shape();
+enum class RequestRules {
+  local,    ///< No name, role, bucket or image is needed, and a path may stand for an S3 URI.
+  service,  ///< As AWS's own.
+};
+
+const Shape& request_shape(RequestRules rules);
 
 }  // namespace smcluster

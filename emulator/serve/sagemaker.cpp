@@ -1,7 +1,6 @@
 #include "emulator/serve/sagemaker.hpp"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include "emulator/job/request.hpp"
 #include "emulator/serve/http.hpp"
@@ -35,40 +34,8 @@ void raise(const std::vector<Violation>& violations) {
                              clauses.size() == 1 ? "" : "s", join(clauses, "; ")));
 }
 
-/// What the service demands beyond a local run's needs.
-std::vector<Violation> service_violations(const Json& request) {
-  std::vector<Violation> violations;
-  const auto require = [&](const Json& parent, const std::string& path, const char* field) {
-    if (!parent.contains(field)) violations.push_back({path + field, "", "not be null"});
-  };
-  const auto require_s3 = [&](const Json& parent, const std::string& path, const char* field) {
-    const char* pattern = "(https|s3)://([^/]+)/?(.*)";
-    if (parent.is_null()) return;
-    require(parent, path, field);
-    if (!parent.contains(field) || RE2::FullMatch(text_member(parent, field), pattern)) return;
-    violations.push_back({path + field, text_member(parent, field),
-                          fmt::format("satisfy regular expression pattern: {}", pattern)});
-  };
-  for (const char* field : {"TrainingJobName", "RoleArn", "AlgorithmSpecification",
-                            "ResourceConfig", "OutputDataConfig"})
-    require(request, "", field);
-  if (request.contains("AlgorithmSpecification"))
-    require(request["AlgorithmSpecification"], "AlgorithmSpecification.", "TrainingInputMode");
-  require_s3(member(request, "OutputDataConfig"), "OutputDataConfig.", "S3OutputPath");
-  require_s3(member(request, "CheckpointConfig"), "CheckpointConfig.", "S3Uri");
-  size_t index = 0;
-  for (const Json& channel : member(request, "InputDataConfig")) {
-    require_s3(member(member(channel, "DataSource"), "S3DataSource"),
-               fmt::format("InputDataConfig[{}].DataSource.S3DataSource.", index++), "S3Uri");
-  }
-  return violations;
-}
-
 Json create(JobStore& jobs, Json request, const std::string& region) {
-  auto violations = check_request(request);
-  const auto more = service_violations(request);
-  violations.insert(violations.end(), more.begin(), more.end());
-  raise(violations);
+  raise(check_request(request, RequestRules::service));
   const std::string arn = fmt::format("arn:aws:sagemaker:{}:{}:training-job/{}", region, account,
                                       text_member(request, "TrainingJobName"));
   jobs.start(request, arn);

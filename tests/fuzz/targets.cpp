@@ -36,7 +36,7 @@ void shell_words(const std::string& text) {
 
 void request(const std::string& text) {
   Json document = parse_json(text, "input");
-  if (!check_request(document).empty()) return;
+  if (!check_request(document, RequestRules::local).empty()) return;
   Secrets secrets;
   add_secrets_of(read_job(document), secrets);
 }

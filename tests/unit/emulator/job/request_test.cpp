@@ -39,6 +39,30 @@ TEST(Request, AMessageNeverRepeatsAValueThatMayBeSecret) {
               Not(HasSubstr("hunter2")));
 }
 
+TEST(Request, TheModelsRulesReachEveryField) {
+  EXPECT_THAT(refusal({{"StoppingCondition", {{"MaxPendingTimeInSeconds", 1800}}}}), IsEmpty());
+  EXPECT_THAT(refusal({{"ProfilerConfig", {{"DisableProfler", true}}}}),
+              HasSubstr("did you mean DisableProfiler?"));
+  const auto with_tag = [](const char* value) {
+    return refusal({{"Tags", Json::array({{{"Key", "team"}, {"Value", value}}})}});
+  };
+  EXPECT_THAT(with_tag("Forschung ü/1"), IsEmpty());
+  EXPECT_THAT(with_tag("R&D"), HasSubstr("Tags[0].Value"));
+}
+
+TEST(Request, OnlyTheServiceNeedsARoleAndABucket) {
+  const auto fields_refused = [](RequestRules rules) {
+    Json request = {{"OutputDataConfig", {{"S3OutputPath", "./out"}}}};
+    Words fields;
+    for (const auto& violation : check_request(request, rules)) fields.push_back(violation.field);
+    return fields;
+  };
+  EXPECT_THAT(fields_refused(RequestRules::local), IsEmpty());
+  EXPECT_THAT(fields_refused(RequestRules::service),
+              ElementsAre("TrainingJobName", "AlgorithmSpecification", "RoleArn",
+                          "OutputDataConfig.S3OutputPath", "ResourceConfig"));
+}
+
 TEST(Request, ContradictionsAreRefused) {
   EXPECT_THAT(refusal(with_channels(Json::object(), Json::object())), HasSubstr("twice"));
   EXPECT_THAT(refusal(with_channels({{"RecordWrapperType", "RecordIO"}})), HasSubstr("Pipe"));
