@@ -3,7 +3,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from harness import Cluster, require, test_environment
+from harness import PATIENCE, Cluster, require, test_environment
 
 
 def pytest_addoption(parser):
@@ -14,6 +14,8 @@ def pytest_addoption(parser):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     for item in items:
+        # Whatever a test waits for, such as a child's output, it fails before CI gives up.
+        item.add_marker(pytest.mark.timeout(3 * PATIENCE))
         if "small_disk" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("small_disk"))
     isolation = config.getoption("--isolation")

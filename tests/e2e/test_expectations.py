@@ -73,7 +73,7 @@ def test_bad_expectation_files_are_refused_and_kept(cluster):
         HELLO, "--expect", cluster.write("e.json", '{"job": {"$regex": "("}}')
     )
     job = cluster.write("job.json", HELLO.read_text())
-    assert cluster.refusal(HELLO, "--expect", job, "--update")
+    assert "job.json" in cluster.refusal(HELLO, "--expect", job, "--update")
     assert job.read_text() == HELLO.read_text()
 
 

@@ -192,11 +192,19 @@ def test_junit_is_written_through_links_pipes_and_descriptors(cluster):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("flags", [["--hosts", 0], ["--no-such-flag"], ["--expect", ""], None])
-def test_a_job_without_a_result_leaves_no_green_report(cluster, flags):
+@pytest.mark.parametrize(
+    ("flags", "reason"),
+    [
+        (["--hosts", 0], "InstanceCount"),
+        (["--no-such-flag"], "is unknown"),
+        (["--expect", ""], "is empty"),
+        (None, None),
+    ],
+)
+def test_a_job_without_a_result_leaves_no_green_report(cluster, flags, reason):
     cluster.run(cluster.script(), "--junit", "j.xml")
     if flags:
-        cluster.run(cluster.script(), *flags, "--junit", "j.xml", code=2)
+        assert reason in cluster.refusal(cluster.script(), *flags, "--junit", "j.xml")
     else:
         job = cluster.start(cluster.script("print('up'); signal.pause()"), "--junit", "j.xml")
         job.read_until("up")

@@ -31,7 +31,8 @@ def test_vector(cluster, vector):
     if vector["host_order"]:
         flags += ["--host-order", ",".join(map(str, vector["host_order"]))]
     if any("fails" in host for host in vector["hosts"].values()):
-        assert cluster.refusal(*flags)
+        reason = {"xla-without-gpus": "GPU", "torchrun-shell-entry": "Python"}[vector["name"]]
+        assert reason in cluster.refusal(*flags)
         return
 
     hosts = cluster.run(*flags).hosts

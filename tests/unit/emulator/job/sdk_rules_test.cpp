@@ -89,11 +89,17 @@ TEST(Distribution, ChecksModelParallelParameters) {
       check(
           R"({"partitions": 2, "auto_partition": false, "default_partition": 1, "ddp": true, "ddp_port": 0})"),
       IsEmpty());
-  for (const char* bad :
-       {R"({"pipeline": "x"})", R"({"partitions": 0})", R"({"ddp": 1})", R"({"memory_weight": 2})",
-        R"({"auto_partition": false})", R"({"partitions": 2, "default_partition": 2})",
-        R"({"ddp_port": 1})", R"({"ddp": true, "horovod": true})"}) {
-    EXPECT_THAT(check(bad), Not(IsEmpty())) << bad;
+  const std::map<std::string, std::string> reasons{
+      {R"({"pipeline": "x"})", "pipeline must be one of"},
+      {R"({"partitions": 0})", "partitions must be a whole number from 1"},
+      {R"({"ddp": 1})", "ddp must be true or false"},
+      {R"({"memory_weight": 2})", "between 0 and 1"},
+      {R"({"auto_partition": false})", "needs default_partition"},
+      {R"({"partitions": 2, "default_partition": 2})", "less than partitions"},
+      {R"({"ddp_port": 1})", "need ddp to be true"},
+      {R"({"ddp": true, "horovod": true})", "cannot both"}};
+  for (const auto& [bad, reason] : reasons) {
+    EXPECT_THAT(check(bad.c_str()), HasSubstr(reason));
   }
 }
 

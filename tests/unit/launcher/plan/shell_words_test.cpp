@@ -68,11 +68,18 @@ TEST_F(ShellWordsTest, RandomParameterFormsExpandAsInDash) {
 }
 
 TEST_F(ShellWordsTest, RefusesWhatAShellWouldRunRedirectOrChokeOn) {
-  for (const char* text :
-       {"$(x)", "\"$(x)\"", "$\\\n(x)",    "$((1))", "`x`",      "\"`x`\"",   "a\nb", "# c\nb",
-        "a;b",  "a|b",      "a&",          "<a",     "2>a",      "(a",        "a)",   "'a",
-        "\"a",  "${V",      "${oc.env:X}", "${}",    "${NONE?}", "${V:-$(x)}"}) {
-    EXPECT_THROW(split_like_dash(text, environment, {}), ShellRefusal) << text;
+  const std::map<std::string, Words> refused_for{
+      {"$(", {"$(x)", "\"$(x)\"", "$\\\n(x)", "$((1))", "${V:-$(x)}"}},
+      {"a backquote", {"`x`", "\"`x`\""}},
+      {"an unquoted", {"a\nb", "# c\nb", "a;b", "a|b", "a&", "<a", "2>a", "(a", "a)"}},
+      {"never closed", {"'a", "\"a"}},
+      {"a ${", {"${V", "${oc.env:X}", "${}"}},
+      {"is not set", {"${NONE?}"}}};
+  for (const auto& [reason, texts] : refused_for) {
+    for (const auto& text : texts) {
+      EXPECT_THAT([&] { split_like_dash(text, environment, {}); },
+                  testing::ThrowsMessage<ShellRefusal>(HasSubstr(reason)));
+    }
   }
   EXPECT_THAT(split_like_dash("'$(x);' \\` \"a|b\" #;", environment, {}).words,
               ElementsAre("$(x);", "`", "a|b"));
@@ -81,7 +88,9 @@ TEST_F(ShellWordsTest, RefusesWhatAShellWouldRunRedirectOrChokeOn) {
 TEST_F(ShellWordsTest, WhatOnlyBashWouldEvaluateIsRefusedForARealShell) {
   for (const char* text :
        {"$[1]", "\"$[1]\"", "$'a\\''b'", "${V:1}", "${!V}", "${V@P}", "${V[1]}"}) {
-    EXPECT_THROW(require_inert_in_any_shell(text, environment), ShellRefusal) << text;
+    const std::string construct = std::string(trim(text, "\"")).substr(0, 2);
+    EXPECT_THAT([&] { require_inert_in_any_shell(text, environment); },
+                testing::ThrowsMessage<ShellRefusal>(HasSubstr(construct)));
   }
   EXPECT_NO_THROW(require_inert_in_any_shell("./t.sh --re '^a$' '$[1]'", environment));
 }
