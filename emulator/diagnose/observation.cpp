@@ -3,8 +3,6 @@
 #include <map>
 #include <set>
 
-#include <set>
-
 #include "emulator/guest/protocol.hpp"
 #include "launcher/contract/names.hpp"
 
@@ -229,12 +227,25 @@ std::vector<Round> find_rounds(const std::vector<Start>& starts, const std::vect
   return rounds;
 }
 
+/// As the preload library saw it, where the launcher reports nothing by itself.
+std::optional<RunnerRecord> runner_seen(const std::vector<Event>& journal,
+                                        const std::vector<Start>& starts, const ObservedJob& job) {
+  std::optional<RunnerRecord> launched;
+  std::optional<RunnerRecord> worker;
+  for (const auto& event : journal) {
+    if (event.type == event::launch && !launched && !event.argv.empty())
+      launched = launched_runner(event, job.machine);
+    if (event.type == event::sshd)
+      worker = {name_of(RunnerKind::mpi_worker), {}, from_assignments(event.environment)};
+  }
+  if (launched) return launched;
+  return worker ? worker : runner_among(starts);
+}
+
 }  // namespace
 
 Observation observe(std::vector<Event> journal, const ObservedJob& job) {
   Observation observation;
-  std::optional<RunnerRecord> launched;
-  std::optional<RunnerRecord> worker;
   for (auto& event : journal) {
     const Words& details = event.details;
     if (event.type == event::dns && !details.empty()) observation.dns_check = details[0];
@@ -242,17 +253,11 @@ Observation observe(std::vector<Event> journal, const ObservedJob& job) {
       observation.findings.push_back(
           {details[0], details[1] == "note" ? Severity::note : Severity::warning, details[2]});
     }
-    if (event.type == event::runner && !details.empty()) {
+    if (event.type == event::runner && !details.empty())
       observation.runner = {details[0], std::move(event.argv), from_assignments(event.environment)};
-    }
-    if (event.type == event::launch && !launched && !event.argv.empty())
-      launched = launched_runner(event, job.machine);
-    if (event.type == event::sshd)
-      worker = {name_of(RunnerKind::mpi_worker), {}, from_assignments(event.environment)};
   }
   const std::vector<Start> starts = program_starts(journal);
-  if (!observation.runner)
-    observation.runner = launched ? launched : worker ? worker : runner_among(starts);
+  if (!observation.runner) observation.runner = runner_seen(journal, starts, job);
   observation.ranks = find_ranks(starts, job);
   observation.rounds = find_rounds(starts, observation.ranks);
   for (const auto& start : starts) {

@@ -52,7 +52,7 @@ HostSpec HostPlanner::spec(size_t host) const {
   spec.folders = {spec.private_folder, spec.private_folder / "tmp", spec.root};
   for (const char* folder : {"code", "input", "input/config", "input/data", "model", "output",
                              "output/data", "output/metrics", "output/metrics/sagemaker"}) {
-    spec.folders.push_back(spec.root.native() + "/" + folder);
+    spec.folders.emplace_back(spec.root.native() + "/" + folder);
   }
   add_config(spec);
   add_channels(spec);

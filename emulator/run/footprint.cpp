@@ -51,6 +51,7 @@ std::vector<Input> inputs_of(const RunPlan& plan, const MachineFacts& machine,
 std::vector<Output> outputs_of(const RunPlan& plan) {
   const RunOptions& options = plan.options;
   std::vector<Output> outputs;
+  outputs.reserve(RunFolder::replaced_names.size());
   for (const char* name : RunFolder::replaced_names)
     outputs.push_back({"--out", plan.out.root / name});
   const JobInputs& inputs = *plan.inputs;

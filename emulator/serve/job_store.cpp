@@ -33,11 +33,16 @@ void show(const std::string& job, const std::string& lines) {
 
 /// What a job's own thread holds.
 struct JobStore::Followed {
+  struct Refusal {
+    bool is_bad_input = false;
+    std::string reason;
+  };
+
   std::string name;
   Json request;
   Json description;
   Fd claim;
-  std::promise<void> acceptance;  ///< CreateTrainingJob waits for it.
+  std::promise<std::optional<Refusal>> verdict;  ///< CreateTrainingJob waits for it.
   bool is_accepted = false;
   std::string error;
 };
@@ -85,7 +90,7 @@ void JobStore::start(const Json& request, const std::string& arn) {
                                                  .request = request,
                                                  .description = describe_new_job(request, arn),
                                                  .claim = claim(name, arn)});
-  std::future<void> acceptance = job->acceptance.get_future();
+  auto verdict = job->verdict.get_future();
   std::unique_lock lock(mutex_);
   followers_.remove_if([](const std::future<void>& follower) {
     return follower.wait_for(Duration()) == std::future_status::ready;
@@ -95,23 +100,26 @@ void JobStore::start(const Json& request, const std::string& arn) {
     job.reset();
   }));
   lock.unlock();
-  acceptance.get();
+  const auto refusal = verdict.get();
+  if (!refusal) return;
+  if (refusal->is_bad_input) throw ApiError(400, "ValidationException", refusal->reason);
+  throw std::runtime_error(refusal->reason);
 }
 
 void JobStore::see_through(Followed& job) {
-  std::exception_ptr refusal;
+  Followed::Refusal refusal;
   try {
     const std::shared_ptr<RunClient> run = launch(job);
     while (const auto event = run->next_event()) take_event(job, *event);
     conclude(job, run->wait());
   } catch (const std::exception& error) {
-    refusal = std::current_exception();
+    refusal = {.is_bad_input = exit_status_for(error) == exit_bad_input, .reason = error.what()};
     if (job.is_accepted) show(job.name, error.what());  // With its claim gone, it reads as Failed.
   }
   const std::lock_guard lock(mutex_);
   live_.erase(job.name);
   job.claim.reset();
-  if (!job.is_accepted) job.acceptance.set_exception(refusal);
+  if (!job.is_accepted) job.verdict.set_value(refusal);
 }
 
 std::shared_ptr<RunClient> JobStore::launch(const Followed& job) {
@@ -145,12 +153,11 @@ void JobStore::accept(Followed& job) {
   save(job.description);
   requests_[job.name] = job.request;
   job.is_accepted = true;
-  job.acceptance.set_value();
+  job.verdict.set_value(std::nullopt);
 }
 
 void JobStore::conclude(Followed& job, int exit_status) {
-  if (!job.is_accepted && exit_status == exit_bad_input)
-    throw ApiError(400, "ValidationException", job.error);
+  if (!job.is_accepted && exit_status == exit_bad_input) throw InputError(job.error);
   // Before it accepts a job, a run leaves its folder alone, which may hold an earlier record.
   const bool is_recorded = job.is_accepted && is_present(RunLayout{run_folder(job.name)}.record());
   if (is_recorded) add_record(job.description, read_record(run_folder(job.name)));

@@ -72,25 +72,26 @@ void require_apart(const Output& outer, const Output& inner) {
   if (!may_share && is_inside(inner.path, outer.path)) refuse(outer, inner.name, inner.path);
 }
 
+void require_roots_outside(const std::vector<Input>& inputs, const std::vector<Output>& outputs) {
+  for (const Output& output : outputs) {
+    // An input exists, and so lies in nothing that does not.
+    if (!is_present(output.path)) continue;
+    for (const Input& input : inputs) {
+      const bool expected = output.kind == Output::Kind::file_system &&
+                            (is_channel(input) || input.kind == Input::Kind::surroundings);
+      if (!expected && is_inside(input.path, output.path)) refuse(output, input.name, input.path);
+    }
+  }
+}
+
 }  // namespace
 
 void require_no_overlap(const std::vector<Input>& inputs, std::vector<Output> outputs) {
-  const auto require_roots_outside = [&] {
-    for (const Output& output : outputs) {
-      for (const Input& input : inputs) {
-        // An input exists, and so lies in nothing that does not.
-        if (!is_present(output.path)) break;
-        const bool expected = output.kind == Output::Kind::file_system &&
-                              (is_channel(input) || input.kind == Input::Kind::surroundings);
-        if (!expected && is_inside(input.path, output.path)) refuse(output, input.name, input.path);
-      }
-    }
-  };
   // Before any folder is walked, since the store may be the whole home folder by mistake.
-  require_roots_outside();
+  require_roots_outside(inputs, outputs);
   const size_t named = outputs.size();
   add_linked_folders(outputs);
-  if (outputs.size() > named) require_roots_outside();
+  if (outputs.size() > named) require_roots_outside(inputs, outputs);
   for (const Output& output : outputs) {
     for (const Input& input : inputs) {
       require_outside_of_channel(output, input);

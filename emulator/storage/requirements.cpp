@@ -1,5 +1,6 @@
 #include "emulator/storage/requirements.hpp"
 
+#include <fmt/format.h>
 #include <iconv.h>
 #include <re2/re2.h>
 
@@ -29,7 +30,7 @@ std::string with_variables(const std::string& line, const Environment& environme
   std::string name;
   for (re2::StringPiece rest(line); RE2::FindAndConsume(&rest, variable, &name);) {
     const std::string value = value_of(environment, name);
-    if (!value.empty()) filled = replace_all(filled, "${" + name + "}", value);
+    if (!value.empty()) filled = replace_all(filled, fmt::format("${{{}}}", name), value);
   }
   return filled;
 }

@@ -201,8 +201,8 @@ void remove_unchanged_source(const Source& source, const fs::path& code) {
     if (S_ISDIR(status.st_mode)) folders.push_back(path);
     return true;
   });
-  for (auto folder = folders.rbegin(); folder != folders.rend(); ++folder)
-    rmdir((code / *folder).c_str());
+  std::reverse(folders.begin(), folders.end());
+  for (const auto& folder : folders) rmdir((code / folder).c_str());
 }
 
 bool is_code_name(std::string_view name) {

@@ -155,7 +155,7 @@ class Cluster:
             "TMPDIR": str(self.scratch),
             "LANG": "C.UTF-8",
             "AWS_EC2_METADATA_DISABLED": "true",
-        }
+        } | {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
 
     def activate(self, environment):
         self.env["PATH"] = f"{environment}/bin:{self.env['PATH']}"

@@ -5,6 +5,8 @@ import json
 import pytest
 from harness import FIXTURES
 
+pytestmark = pytest.mark.slow
+
 JOBS = {
     "torchrun": [
         "pytorch_ddp",

@@ -8,6 +8,8 @@ import zipfile
 import pytest
 from harness import snapshot
 
+pytestmark = pytest.mark.slow
+
 SHOW = "import foo; report(foo.V)"
 
 

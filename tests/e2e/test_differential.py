@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 JOBS = int(os.environ.get("SMCLUSTER_DIFFERENTIAL_JOBS", 200))
 SEED = int(os.environ.get("SMCLUSTER_DIFFERENTIAL_SEED", 1))
 SWITCHES = [

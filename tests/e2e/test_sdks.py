@@ -8,6 +8,8 @@ import textwrap
 import pytest
 from harness import FIXTURES, Result, test_environment
 
+pytestmark = pytest.mark.slow
+
 V2 = f"""
 import io, tarfile, boto3, sagemaker
 from sagemaker.pytorch import PyTorch

@@ -7,6 +7,8 @@ import os
 import pytest
 from harness import FIXTURES, snapshot, test_environment
 
+pytestmark = pytest.mark.slow
+
 TORCHRUN = ["--hosts", 2, "--distribution", "torch_distributed"]
 DDP = FIXTURES / "pytorch_ddp/train.py"
 ALLREDUCE = FIXTURES / "mpi_allreduce/train.py"

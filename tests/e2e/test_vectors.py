@@ -31,7 +31,9 @@ def test_vector(cluster, vector):
     if vector["host_order"]:
         flags += ["--host-order", ",".join(map(str, vector["host_order"]))]
     if any("fails" in host for host in vector["hosts"].values()):
-        reason = {"xla-without-gpus": "GPU", "torchrun-shell-entry": "Python"}[vector["name"]]
+        reason = {"xla-without-gpus": "GPU", "torchrun-shell-entry": "a .py entry point"}[
+            vector["name"]
+        ]
         assert reason in cluster.refusal(*flags)
         return
 

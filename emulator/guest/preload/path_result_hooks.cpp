@@ -107,7 +107,7 @@ using Dlopen = void* (*)(const char*, int);
 
 // dlopen searches the RUNPATH of whoever it would return to, so the usual way must be a tail call.
 HOOK(void*, dlopen, (const char* path, int flags)) {
-  const Dlopen next = NEXT(dlopen);
+  const auto next = NEXT(dlopen);
   return is_redirected(path) ? open_redirected(next, path, flags) : next(path, flags);
 }
 
