@@ -65,7 +65,8 @@ Sightings suspect_switch(const Evidence& evidence) {
     std::string suspicion;
     if (has_item(known, name)) {
       suspicion = suspicion_about_known(name, plan);
-    } else if (name.size() > 15) {
+    } else if (name.size() > 15 && !is_one_of(name, {hp::program, hp::region, hp::job_name,
+                                                     hp::log_level, hp::submit_directory})) {
       const std::string likely = nearest(name, known).front();
       const bool has_the_form = name.starts_with("sagemaker_") && name.ends_with("_enabled");
       if (has_the_form || edit_distance(name, likely) <= 3) {

@@ -55,6 +55,28 @@ void start_pipe_feeders(const InitContext& context, const Fd& failure) {
   }
 }
 
+struct Exec {
+  const char* folder;
+  const char* program;
+  char* const* argv;
+  char* const* envp;
+};
+
+/// In a vfork child, which shares the init's memory.
+[[noreturn]] void become_command(const InitContext& context, const Exec& exec) {
+  context.slot.entry_pid = getpid();
+  setpgid(0, 0);
+  setrlimit(RLIMIT_NOFILE, &context.open_files);
+  for (int number = 1; number < NSIG; ++number) signal(number, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  if (chdir(exec.folder) == 0) execvpe(exec.program, exec.argv, exec.envp);
+  const int error = errno;
+  dprintf(STDERR_FILENO, "cannot start %s: %s\n", exec.argv[0], strerror(error));
+  _exit(error == ENOENT ? 127 : 126);
+}
+
 pid_t start_command(const InitContext& context) {
   // This process itself is not redirected.
   const PathMap& paths = context.host.redirected;
@@ -68,19 +90,15 @@ pid_t start_command(const InitContext& context) {
   const auto argv = c_array(command);
   const auto envp = c_array(variables);
 
-  const pid_t pid = checked(fork(), "start the host's command");
-  if (pid != 0) return pid;
-  context.slot.entry_pid = getpid();
-  setpgid(0, 0);
-  setrlimit(RLIMIT_NOFILE, &context.open_files);
-  for (int number = 1; number < NSIG; ++number) signal(number, SIG_DFL);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
-  if (chdir(folder.c_str()) == 0) execvpe(program.c_str(), argv.data(), envp.data());
-  const int error = errno;
-  dprintf(STDERR_FILENO, "cannot start %s: %s\n", argv[0], strerror(error));
-  _exit(error == ENOENT ? 127 : 126);
+  // Copying the init's page tables would cost each host a twentieth of its start.
+  const pid_t pid = vfork();
+  if (pid == 0) {
+    become_command(context, {.folder = folder.c_str(),
+                             .program = program.c_str(),
+                             .argv = argv.data(),
+                             .envp = envp.data()});
+  }
+  return checked(pid, "start the host's command");
 }
 
 /// Reaps every child that has ended, and returns the command's code if it is one of them.

@@ -34,6 +34,8 @@ class InitForker {
 
   /// `network` is the attempt's Network::descriptor.
   ForkedInit fork_init(size_t host, int network) const;
+  /// Lets the process end meanwhile, so that the destructor need not wait for it.
+  void dismiss() { socket_.reset(); }
 
  private:
   Fd socket_;

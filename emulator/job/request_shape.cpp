@@ -39,10 +39,11 @@ void amend_for(RequestRules rules, Shape& shape) {
   if (is_one_of(shape.name, {"S3Uri", "S3OutputPath"})) shape.pattern.clear();
 }
 
-Shape shape_of(const ModelField& field, const std::string& name) {
+Shape shape_of(const ModelField& field) {
+  const std::string_view name = field.path.substr(field.path.rfind('.') + 1);
   const bool is_integer = field.type == Shape::integer;
   const int64_t lowest = is_integer ? INT32_MIN : INT64_MIN;
-  return {.name = is_one_of(name, {"[]", "{key}", "{value}"}) ? "" : name,
+  return {.name = is_one_of(name, {"[]", "{key}", "{value}"}) ? "" : std::string(name),
           .type = field.type,
           .required = field.required,
           .least = field.least.value_or(lowest),
@@ -54,10 +55,10 @@ Shape shape_of(const ModelField& field, const std::string& name) {
 Shape build_shape(RequestRules rules) {
   Shape request;
   for (const auto& field : request_model()) {
-    const Words names = split(field.path, ".");
     Shape* holder = &request;
-    for (size_t depth = 1; depth < names.size(); ++depth) holder = &holder->parts.back();
-    Shape& shape = holder->parts.emplace_back(shape_of(field, names.back()));
+    for (auto depth = std::ranges::count(field.path, '.'); depth > 0; --depth)
+      holder = &holder->parts.back();
+    Shape& shape = holder->parts.emplace_back(shape_of(field));
     amend_for_all(field.path, shape);
     amend_for(rules, shape);
   }

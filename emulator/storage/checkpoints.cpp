@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "emulator/storage/objects.hpp"
 #include "emulator/storage/provenance.hpp"
 #include "launcher/support/errors.hpp"
 

@@ -83,16 +83,27 @@ void write_result(const fs::path& path, std::string_view text) {
   write_atomically(real_path(path), text);
 }
 
-bool is_inside(const fs::path& path, const fs::path& folder) {
+const fs::path& Nesting::real(const fs::path& path) {
+  const auto [known, is_new] = real_paths_.try_emplace(path);
+  if (is_new) known->second = real_path(path);
+  return known->second;
+}
+
+const std::optional<FileId>& Nesting::identity(const std::string& path) {
+  const auto [known, is_new] = identities_.try_emplace(path);
+  struct stat status {};
+  if (is_new && stat(path.c_str(), &status) == 0) known->second.emplace(status);
+  return known->second;
+}
+
+bool Nesting::is_inside(const fs::path& path, const fs::path& folder) {
   if (path.empty() || folder.empty()) return false;
-  struct stat wanted {};
-  if (stat(folder.c_str(), &wanted) != 0)
-    return part_below(real_path(path), real_path(folder)).has_value();
-  for (fs::path above = real_path(path);; above = above.parent_path()) {
-    struct stat status {};
-    if (stat(above.c_str(), &status) == 0 && FileId(status) == FileId(wanted)) return true;
-    if (!above.has_relative_path()) return false;
+  const std::optional<FileId>& wanted = identity(folder);
+  if (!wanted) return part_below(real(path), real(folder)).has_value();
+  for (std::string above = real(path); !above.empty(); above.resize(above.rfind('/'))) {
+    if (identity(above) == wanted) return true;
   }
+  return identity("/") == wanted;
 }
 
 }  // namespace smcluster

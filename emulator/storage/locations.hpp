@@ -1,5 +1,7 @@
 #pragma once
 
+#include "emulator/common/file_tree.hpp"
+
 #include "emulator/job/job.hpp"
 
 namespace smcluster {
@@ -31,7 +33,22 @@ bool is_stream(const fs::path& path);
 /// Writes to a stream. Replaces any other file at once, behind its links.
 void write_result(const fs::path& path, std::string_view text);
 
-/// True also if they are the same, through links and mounts. Neither need exist.
-bool is_inside(const fs::path& path, const fs::path& folder);
+/// Tells what lies in what, and asks the kernel once about each path.
+class Nesting {
+ public:
+  /// True also if they are the same, through links and mounts. Neither need exist.
+  bool is_inside(const fs::path& path, const fs::path& folder);
+
+ private:
+  const fs::path& real(const fs::path& path);
+  const std::optional<FileId>& identity(const std::string& path);
+
+  std::map<std::string, fs::path> real_paths_;
+  std::map<std::string, std::optional<FileId>> identities_;
+};
+
+inline bool is_inside(const fs::path& path, const fs::path& folder) {
+  return Nesting().is_inside(path, folder);
+}
 
 }  // namespace smcluster

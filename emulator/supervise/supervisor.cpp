@@ -58,6 +58,7 @@ class Supervisor::Driver {
     listen_for_signals();
     try {
       while (run_attempt() == Ending::interrupted && outcome_.signal == 0) set_hosts_aside();
+      forker_.dismiss();
       shared_.enter("Uploading", "Uploading generated training model");
       upload(outcome_, [this, signals_before = signal_count_] {
         loop_.poll();

@@ -80,7 +80,8 @@ struct Stream {
     borrower = nullptr;
   }
 };
-std::array<Stream, 64> streams;
+// Without constinit, every program would touch each of these pages as it starts.
+constinit std::array<Stream, 64> streams{};
 
 Stream* stream_of(FTS* handle) {
   for (Stream& stream : streams) {

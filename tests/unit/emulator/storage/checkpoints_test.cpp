@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "emulator/host/processes.hpp"
+#include "emulator/storage/objects.hpp"
 #include "tests/unit/helpers.hpp"
 
 namespace smcluster {
