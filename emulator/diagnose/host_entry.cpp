@@ -80,7 +80,8 @@ Observation observe_host(const RunPlan& plan, const HostSpec& host, const fs::pa
   if (observation.runner) {
     drop_inherited(observation.runner->env, variables.whole(), variables.of_job);
   } else if (!plan.has_launcher) {
-    observation.runner = {name_of(RunnerKind::process), plan.command, variables.of_job};
+    observation.runner = {
+        .kind = name_of(RunnerKind::process), .argv = plan.command, .env = variables.of_job};
   }
   return observation;
 }
@@ -101,9 +102,14 @@ HostRecord describe_host(const RunPlan& plan, const HostSpec& host, const HostOu
   }
   if (!outcome.was_told_to_stop) entry.error = last_lines(secrets.masked(outcome.log_tail));
   if (const auto& runner = observation.runner)
-    entry.runner = {runner->kind, secrets.masked(runner->argv), secrets.masked(runner->env)};
-  for (const auto& rank : observation.ranks)
-    entry.ranks.push_back({secrets.masked(rank.argv), secrets.masked(rank.env), rank.start_time});
+    entry.runner = {.kind = runner->kind,
+                    .argv = secrets.masked(runner->argv),
+                    .env = secrets.masked(runner->env)};
+  for (RankRecord rank : observation.ranks) {
+    rank.argv = secrets.masked(rank.argv);
+    rank.env = secrets.masked(rank.env);
+    entry.ranks.push_back(std::move(rank));
+  }
   return entry;
 }
 

@@ -15,6 +15,7 @@ struct Start {
   Words environment;
   Time time;
   bool is_first_program = false;
+  std::string pid;
   std::string target;  ///< The script or module, if the program is Python.
   size_t target_index = 0;
   bool is_module = false;
@@ -123,7 +124,10 @@ bool is_user_script(const Start& start) {
 }
 
 Rank as_rank(const Start& start) {
-  Rank rank{{start.argv, from_assignments(start.environment), start.time}, start.is_first_program};
+  Rank rank{
+      {.argv = start.argv, .env = from_assignments(start.environment), .start_time = start.time}};
+  rank.is_first_program = start.is_first_program;
+  rank.pid = start.pid;
   std::erase_if(rank.env, [](const auto& entry) { return !has_item(rank_variables, entry.first); });
   return rank;
 }
@@ -136,8 +140,8 @@ std::vector<Rank> ranks_where(const std::vector<Start>& starts, Test test) {
     if (!test(start)) continue;
     Rank rank = as_rank(start);
     // A helper script inherits the variables of the rank that started it.
-    const bool helper = !rank_number(rank.env).empty() &&
-                        targets.try_emplace(rank.env, start.target).first->second != start.target;
+    const auto first = targets.try_emplace(rank.env, start.target).first;
+    const bool helper = !rank_number(rank.env).empty() && first->second != start.target;
     if (!helper) ranks.push_back(std::move(rank));
   }
   std::stable_sort(ranks.begin(), ranks.end(), [](const Rank& a, const Rank& b) {
@@ -172,8 +176,11 @@ std::vector<Start> program_starts(std::vector<Event>& journal) {
       starts[by_process.at(event.details[0])].end = time_of(event.details[1]);
     }
     if (event.type != event::start || event.details.size() != 3 || event.argv.empty()) continue;
-    Start start{std::move(event.argv), std::move(event.environment), time_of(event.details[1]),
-                event.details[2] == "entry"};
+    Start start{.argv = std::move(event.argv),
+                .environment = std::move(event.environment),
+                .time = time_of(event.details[1]),
+                .is_first_program = event.details[2] == "entry",
+                .pid = event.details[0]};
     find_python_target(start);
     const auto [known, is_new] = by_process.try_emplace(event.details[0], starts.size());
     const bool wrapper = !is_new && starts[known->second].target.empty() && start.target.empty() &&
@@ -251,10 +258,14 @@ Observation observe(std::vector<Event> journal, const ObservedJob& job) {
     if (event.type == event::dns && !details.empty()) observation.dns_check = details[0];
     if (event.type == event::finding && details.size() == 3) {
       observation.findings.push_back(
-          {details[0], details[1] == "note" ? Severity::note : Severity::warning, details[2]});
+          {.id = details[0],
+           .severity = details[1] == "note" ? Severity::note : Severity::warning,
+           .message = details[2]});
     }
     if (event.type == event::runner && !details.empty())
-      observation.runner = {details[0], std::move(event.argv), from_assignments(event.environment)};
+      observation.runner = {.kind = details[0],
+                            .argv = std::move(event.argv),
+                            .env = from_assignments(event.environment)};
   }
   const std::vector<Start> starts = program_starts(journal);
   if (!observation.runner) observation.runner = runner_seen(journal, starts, job);

@@ -9,6 +9,7 @@ namespace smcluster {
 /// A process that ran the user's entry point.
 struct Rank : RankRecord {
   bool is_first_program = false;  ///< It is the process that the platform signals.
+  std::string pid;                ///< As the host sees it.
 };
 
 /// The ranks that a host started together. A script may start several runners in turn.

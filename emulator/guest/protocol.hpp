@@ -27,7 +27,7 @@ inline constexpr uint32_t loopback_block_size = 4096;
 /// Under loopback isolation, ports below 1024 move up by this much, past the ephemeral range.
 inline constexpr uint16_t privileged_port_shift = 64000;
 
-/// Marks the library's own renameat2 calls for host/loopback/raw_renames.cpp.
+/// Marks the library's own renameat2 calls for host/raw_renames.cpp.
 inline constexpr uint32_t already_redirected = 0x736d6331;
 
 /// Journal entries that the library writes.

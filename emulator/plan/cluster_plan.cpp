@@ -16,17 +16,19 @@ namespace {
 
 Hardware hardware_for(const std::string& type, const RunOptions& options, int machine_cpus) {
   const bool local = is_one_of(type, {"local", "local_gpu"});
-  const auto known = local ? Hardware{machine_cpus, type == "local" ? 0 : 1, 0} : hardware_of(type);
+  const auto known =
+      local ? Hardware{.cpus = machine_cpus, .gpus = type == "local" ? 0 : 1} : hardware_of(type);
   if (!known && !options.cpus && !options.gpus && !options.neuron_cores) {
     throw InputError(
         fmt::format("ResourceConfig: the instance type {} is unknown. Did you mean {}? For a "
                     "newer type, give its counts with --cpus, --gpus and --neuron-cores.",
                     type, join(nearest(type, instance_type_names(), 3), ", ")));
   }
-  const Hardware base = known.value_or(Hardware{machine_cpus, 0, 0});
+  const Hardware base = known.value_or(Hardware{.cpus = machine_cpus});
   const int most = options.processes_per_host.value_or(INT_MAX);
-  return {options.cpus.value_or(base.cpus), std::min(options.gpus.value_or(base.gpus), most),
-          std::min(options.neuron_cores.value_or(base.neurons), most)};
+  return {.cpus = options.cpus.value_or(base.cpus),
+          .gpus = std::min(options.gpus.value_or(base.gpus), most),
+          .neurons = std::min(options.neuron_cores.value_or(base.neurons), most)};
 }
 
 std::vector<size_t> host_order(const RunOptions& options, size_t count) {

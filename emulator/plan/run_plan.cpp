@@ -106,11 +106,6 @@ void plan_hosts_and_guest(RunPlan& plan, const Surroundings& surroundings) {
 
 }  // namespace
 
-std::string address_text(uint32_t address) {
-  return fmt::format("{}.{}.{}.{}", address >> 24U, address >> 16U & 255U, address >> 8U & 255U,
-                     address & 255U);
-}
-
 RunPlan plan_run(const ComposedJob& composed, const RunOptions& options,
                  std::shared_ptr<const JobInputs> inputs, const MachineFacts& machine) {
   RunPlan plan{.options = options,

@@ -9,39 +9,16 @@ namespace smcluster {
 namespace {
 
 constexpr size_t max_record_bytes = 4096 * megabyte;
-/// Indenting the host lists of a large cluster would double the file.
-constexpr size_t max_indented_hosts = 32;
 
 }  // namespace
 
 RecordWriter::RecordWriter(const fs::path& file, const Record& head, size_t host_count)
-    : file_(file), indent_(host_count <= max_indented_hosts ? 2 : -1) {
-  const Json members = record_to_json_without_hosts(head);
-  std::string text = "{\n";
-  for (const auto& item : members.items()) {
-    if (is_one_of(item.key(), {"attempts", "hosts", "findings"})) continue;
-    text += to_text(item.key()) + ": " + to_text(item.value(), 2) + ",\n";
-  }
-  file_.write(text + "\"attempts\": [");
-}
-
-void RecordWriter::begin_attempt(bool is_last) {
-  if (is_in_earlier_attempt_) file_.write(is_last ? "]}" : "]},\n");
-  file_.write(is_last ? "],\n\"hosts\": [\n" : R"({"status": "Interrupted", "hosts": [)");
-  is_in_earlier_attempt_ = !is_last;
-  has_last_attempt_ = is_last;
-  is_first_item_ = true;
-}
-
-void RecordWriter::add(const HostRecord& host) {
-  if (!is_first_item_) file_.write(",\n");
-  is_first_item_ = false;
-  file_.write(to_text(host_to_json(host), indent_));
+    : file_(file), text_(host_count) {
+  file_.write(RecordText::opening(head));
 }
 
 void RecordWriter::finish(const Findings& findings) {
-  if (!has_last_attempt_) begin_attempt(true);
-  file_.write("\n],\n\"findings\": " + to_text(findings_to_json(findings), 2) + "\n}\n");
+  file_.write(text_.closing(findings));
   file_.commit();
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "emulator/common/file_tree.hpp"
-#include "emulator/record/record.hpp"
+#include "emulator/record/record_json.hpp"
 
 namespace smcluster {
 
@@ -13,16 +13,13 @@ class RecordWriter {
   RecordWriter(const fs::path& file, const Record& head, size_t host_count);
 
   /// Call for each attempt in turn, before adding its hosts. The last one's are the record's own.
-  void begin_attempt(bool is_last);
-  void add(const HostRecord& host);
+  void begin_attempt(bool is_last) { file_.write(text_.attempt(is_last)); }
+  void add(const HostRecord& host) { file_.write(text_.host(host)); }
   void finish(const Findings& findings);
 
  private:
   PendingFile file_;
-  int indent_;
-  bool is_first_item_ = true;
-  bool is_in_earlier_attempt_ = false;
-  bool has_last_attempt_ = false;
+  RecordText text_;
 };
 
 void write_record(const fs::path& file, const Record& record);

@@ -257,6 +257,41 @@ Json record_to_json_without_hosts(const Record& record) {
   return json;
 }
 
+// Indenting the host lists of a large cluster would double the file.
+RecordText::RecordText(size_t host_count) : indent_(host_count <= 32 ? 2 : -1) {}
+
+std::string RecordText::opening(const Record& head) {
+  const Json members = record_to_json_without_hosts(head);
+  std::string text = "{\n";
+  for (const auto& item : members.items()) {
+    if (is_one_of(item.key(), {"attempts", "hosts", "findings"})) continue;
+    text += to_text(item.key()) + ": " + to_text(item.value(), 2) + ",\n";
+  }
+  return text + "\"attempts\": [";
+}
+
+std::string RecordText::attempt(bool is_last) {
+  std::string text;
+  if (is_in_earlier_attempt_) text = is_last ? "]}" : "]},\n";
+  text += is_last ? "],\n\"hosts\": [\n"
+                  : fmt::format(R"({{"status": "{}", "hosts": [)", Attempt().status);
+  is_in_earlier_attempt_ = !is_last;
+  has_last_attempt_ = is_last;
+  is_first_host_ = true;
+  return text;
+}
+
+std::string RecordText::host(const HostRecord& host) {
+  const char* separator = is_first_host_ ? "" : ",\n";
+  is_first_host_ = false;
+  return separator + to_text(host_to_json(host), indent_);
+}
+
+std::string RecordText::closing(const Findings& findings) {
+  const std::string no_hosts = has_last_attempt_ ? "" : attempt(true);
+  return no_hosts + "\n],\n\"findings\": " + to_text(findings_to_json(findings), 2) + "\n}\n";
+}
+
 Record record_from_json(const Json& json, const std::string& source) {
   if (!member(json, "format").is_number() || !member(json, "hosts").is_array())
     throw InputError(source + " is not a run's record; give the folder that --out named");

@@ -60,7 +60,7 @@ RunFolder::RunFolder(const fs::path& path, const std::string& token) {
       throw_errno("remove the earlier run's " + (path_ / name).string());
   }
   write_all(lock_.get(), token, path_.c_str());
-  fs::create_directory(path_ / "logs");
+  fs::create_directory(RunLayout{path_}.logs());
 }
 
 bool RunFolder::is_run(const fs::path& path) {

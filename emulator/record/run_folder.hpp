@@ -41,8 +41,6 @@ class RunFolder {
   /// The lock of a run that has died, unless another run has taken the folder since.
   static Fd lock_if_left_by(const fs::path& path, const std::string& token);
 
-  const fs::path& path() const { return path_; }
-
  private:
   fs::path path_;
   Fd lock_;

@@ -14,6 +14,13 @@ struct Artifact {
   const char* loose_prefix;
 };
 
+void unlock_folder(const fs::path& folder) {
+  struct stat status {};
+  if (lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+      (status.st_mode & S_IXUSR) == 0)
+    chmod(folder.c_str(), status.st_mode | S_IRUSR | S_IXUSR);
+}
+
 class Uploader {
  public:
   Uploader(const RunPlan& plan, RunOutcome& outcome, Console& console,
@@ -22,7 +29,7 @@ class Uploader {
 
   /// Returns its name in the run's folder; empty if there is nothing.
   std::string upload(const Artifact& artifact) {
-    const MergedTree tree = merge_hosts(find_trees(artifact));
+    const MergedTree tree = merge_hosts(find_trees(artifact), check_in_);
     if (!tree.clashing_paths.empty()) {
       outcome_.upload.clashes.push_back(
           {.folder = artifact.folder, .paths = tree.clashing_paths, .hosts = tree.clashing_hosts});
@@ -30,7 +37,7 @@ class Uploader {
     if (!tree.has_files) return {};
     const bool compress = plan_.job().compress_output;
     std::string name = std::string(artifact.name) + (compress ? ".tar.gz" : "");
-    compress ? pack(tree, name) : copy_members(tree.members, plan_.out.root / name);
+    compress ? pack(tree, name) : copy_members(tree.members, plan_.out.root / name, check_in_);
     const fs::path& folder = plan_.inputs->artifacts;
     if (!folder.empty()) offer(name, folder / (compress ? name : artifact.loose_prefix));
     return name;
@@ -43,9 +50,12 @@ class Uploader {
     for (const auto& host : plan_.hosts) {
       const std::string& name = host.name;
       const PathMap& paths = host.paths;
+      // AWS's agent is root, and reads whatever permissions the script left.
+      for (const fs::path& above : {host.root, host.root / "output"}) unlock_folder(above);
       const fs::path plain = paths.to_machine(artifact.folder);
       const fs::path root = paths.resolve(artifact.folder).value_or("");
       if (paths.is_own(root) && fs::is_directory(root)) {
+        unlock_tree(root, S_IRUSR | S_IXUSR);
         trees.push_back({.host = name, .root = root, .paths = paths});
       } else if (root != plain || is_present(plain)) {
         outcome_.upload.replaced_folders.push_back({.folder = artifact.folder, .host = name});
@@ -71,7 +81,8 @@ class Uploader {
     const bool completed =
         outcome_.attempts.back().ending == Ending::completed && outcome_.machine_error.empty();
     const bool is_ours = is_replaceable(destination);
-    if (!is_taken || (completed && is_ours)) return deliver(plan_.out.root / name, destination);
+    if (!is_taken || (completed && is_ours))
+      return deliver(plan_.out.root / name, destination, check_in_);
     outcome_.upload.kept.push_back({.destination = destination, .name = name, .is_ours = is_ours});
   }
 

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "emulator/host/loopback/loopback.hpp"
-#include "emulator/host/loopback/raw_renames.hpp"
+#include "emulator/host/raw_renames.hpp"
+#include "emulator/host/reachable.hpp"
 #include "emulator/plan/needs.hpp"
 #include "launcher/contract/names.hpp"
 #include "launcher/run/machine.hpp"

@@ -51,12 +51,18 @@ JobStore::JobStore(JobSettings settings) : settings_(std::move(settings)) {
   fs::create_directories(settings_.state);
 }
 
-JobStore::~JobStore() {
-  std::unique_lock lock(mutex_);
+void JobStore::close() {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [name, job] : live_) {
+    // A run takes a second signal for the order to skip its grace period.
+    if (closing_ || !job.stop_requested) job.run->stop();
+  }
   closing_ = true;
-  for (const auto& [name, job] : live_) job.run->stop();
-  lock.unlock();
-  followers_.clear();
+}
+
+void JobStore::wait_for_all() {
+  std::unique_lock lock(mutex_);
+  job_ended_.wait(lock, [this] { return live_.empty(); });
 }
 
 void JobStore::save(const Json& description) const {
@@ -76,8 +82,12 @@ Fd JobStore::claim(const std::string& name, const std::string& arn) const {
   const fs::path stored = folder / "job.json";
   fs::create_directory(folder);
   Fd lock = open_file(folder, O_RDONLY | O_DIRECTORY);
-  const bool is_locked = !is_present(stored) && flock(lock.get(), LOCK_EX | LOCK_NB) == 0;
-  if (is_locked && !is_present(stored)) return lock;
+  // A finished job must not look alive even for a moment, and another server may finish one
+  // meanwhile.
+  if (!is_present(stored)) {
+    const int refusal = flock(lock.get(), LOCK_EX | LOCK_NB);
+    if (refusal == 0 && !is_present(stored)) return lock;
+  }
   throw ApiError(400, "ResourceInUse",
                  "Training job names must be unique within an AWS account and region, and a "
                  "training job with this name already exists (" +
@@ -119,6 +129,7 @@ void JobStore::see_through(Followed& job) {
   const std::lock_guard lock(mutex_);
   live_.erase(job.name);
   job.claim.reset();
+  job_ended_.notify_all();
   if (!job.is_accepted) job.verdict.set_value(refusal);
 }
 
@@ -126,6 +137,7 @@ std::shared_ptr<RunClient> JobStore::launch(const Followed& job) {
   RunClient::Settings settings = settings_.run;
   append(settings.flags, {"--out", run_folder(job.name)});
   const std::lock_guard lock(mutex_);
+  if (closing_) throw std::runtime_error("smcluster serve is ending");
   auto run = std::make_shared<RunClient>(settings, to_text(job.request));
   live_[job.name] = {.run = run};
   return run;

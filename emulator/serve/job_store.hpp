@@ -1,5 +1,6 @@
 #pragma once
 
+#include <condition_variable>
 #include <future>
 #include <list>
 #include <map>
@@ -21,8 +22,6 @@ struct JobSettings {
 class JobStore {
  public:
   explicit JobStore(JobSettings settings);
-  /// Ends the jobs that still run.
-  ~JobStore();
 
   /// Throws ApiError if the name is taken, or `smcluster run` refuses the job.
   void start(const Json& request, const std::string& arn);
@@ -31,6 +30,10 @@ class JobStore {
   Json describe(const std::string& name);
   Words names() const;
   fs::path run_folder(const std::string& name) const { return settings_.runs / name; }
+
+  /// Stops every job, and any that starts later. Called again, it has their hosts killed.
+  void close();
+  void wait_for_all();
 
   /// Every job stands still while `work` runs.
   void pause_during(const std::function<void()>& work);
@@ -52,10 +55,12 @@ class JobStore {
 
   JobSettings settings_;
   std::mutex mutex_;
+  std::condition_variable job_ended_;
   std::map<std::string, Live> live_;
   std::map<std::string, Json> requests_;  ///< As given; those on disk have their secrets masked.
   bool closing_ = false;
-  std::list<std::future<void>> followers_;  ///< A thread for each live job.
+  std::list<std::future<void>>
+      followers_;  ///< A thread for each live job, joined before the rest goes.
 };
 
 }  // namespace smcluster::api

@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "emulator/record/run_folder.hpp"
+
 #include "emulator/common/file_tree.hpp"
 #include "emulator/serve/http.hpp"
 
@@ -52,7 +54,7 @@ Json LogsService::describe_streams(const Json& input) {
   for (const auto& job : jobs_.names()) {
     if (!(job + "/").starts_with(prefix) && !prefix.starts_with(job + "/")) continue;
     const auto created = jobs_.describe(job)["CreationTime"].get<int64_t>();
-    for (const auto& file : names_in(jobs_.run_folder(job) / "logs")) {
+    for (const auto& file : names_in(RunLayout{jobs_.run_folder(job)}.logs())) {
       const std::string name =
           fmt::format("{}/{}-{}", job, fs::path(file).stem().string(), created);
       if (name.starts_with(prefix) && name > text_member(input, "nextToken"))
@@ -90,7 +92,7 @@ Json LogsService::get_events(const Json& input) {
   std::string host;
   if (!RE2::FullMatch(text_member(input, "logStreamName"), R"(([\w-]+)/([\w-]+)-\d+)", &job, &host))
     not_found("stream");
-  const fs::path path = jobs_.run_folder(job) / "logs" / (host + ".log");
+  const fs::path path = RunLayout{jobs_.run_folder(job)}.log_of(host);
   const auto stretches = stretches_of(path);
   const std::string token = text_member(input, "nextToken");
   const bool from_end = token.empty() && member(input, "startFromHead") != true;

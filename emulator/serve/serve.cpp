@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <boost/asio/post.hpp>
 #include <csignal>
 
 #include "emulator/common/program.hpp"
@@ -68,7 +69,12 @@ class Server {
       command_.emplace(loop_, command, environment_, [this](int status) { finish(status); });
     }
     http_.start([this](Request& request) { return endpoint_.handle(request); });
-    loop_.run();
+    try {
+      loop_.run();
+    } catch (const std::exception&) {
+      jobs_.close();
+      throw;
+    }
     return exit_status_;
   }
 
@@ -76,7 +82,12 @@ class Server {
   void finish(int exit_status) {
     exit_status_ = exit_status;
     http_.close();
-    signals_.close();
+    jobs_.close();
+    // The loop goes on hearing signals while the jobs take their grace periods.
+    ending_ = std::async(std::launch::async, [this] {
+      jobs_.wait_for_all();
+      boost::asio::post(loop_, [this] { signals_.close(); });
+    });
   }
 
   void on_signal(ReceivedSignal signal) {
@@ -86,6 +97,8 @@ class Server {
     if (signal.number == SIGTSTP) {
       jobs_.pause_during(stop_until_continued);
       if (passes_on) command_->send(SIGCONT);
+    } else if (ending_.valid()) {
+      jobs_.close();
     } else if (!command_) {
       finish(128 + signal.number);
     }
@@ -102,6 +115,7 @@ class Server {
   Endpoint endpoint_{credentials_, s3_, jobs_};
   std::optional<WrappedCommand> command_;
   int exit_status_ = exit_ok;
+  std::future<void> ending_;
 };
 
 }  // namespace

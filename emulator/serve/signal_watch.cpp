@@ -13,7 +13,10 @@ int signal_inlet = -1;
 
 void pass_signal_on(int number, siginfo_t* info, void* /*context*/) {
   const int errno_before = errno;
-  const ReceivedSignal received{.number = number, .from_terminal = info->si_code == SI_KERNEL};
+  // A terminal that closes tells its session's leader alone.
+  const bool is_only_ours = number == SIGHUP && getsid(0) == getpid();
+  const ReceivedSignal received{.number = number,
+                                .from_terminal = info->si_code == SI_KERNEL && !is_only_ours};
   [[maybe_unused]] const ssize_t cannot_be_reported =
       write(signal_inlet, &received, sizeof received);
   errno = errno_before;

@@ -17,11 +17,12 @@ struct Winner {
   off_t size;
 };
 
-bool same_bytes(const fs::path& a, const fs::path& b) {
+bool same_bytes(const fs::path& a, const fs::path& b, const CheckIn& check_in) {
   constexpr size_t piece = size_t{1} << 18;
   const Fd first = open_file(a, O_RDONLY);
   const Fd second = open_file(b, O_RDONLY);
   while (true) {
+    check_in();
     const std::string bytes = read_all(first.get(), a.c_str(), piece);
     if (bytes != read_all(second.get(), b.c_str(), piece)) return false;
     if (bytes.empty()) return true;
@@ -37,15 +38,16 @@ void restore_link_target(const fs::path& link, const PathMap& paths) {
 }
 
 bool is_same(const Winner& winner, const fs::path& kept, const struct stat& status,
-             const fs::path& other) {
+             const fs::path& other, const CheckIn& check_in) {
   if (winner.type != (status.st_mode & S_IFMT)) return false;
   if (S_ISLNK(status.st_mode)) return fs::read_symlink(kept) == fs::read_symlink(other);
-  return S_ISDIR(status.st_mode) || (winner.size == status.st_size && same_bytes(kept, other));
+  return S_ISDIR(status.st_mode) ||
+         (winner.size == status.st_size && same_bytes(kept, other, check_in));
 }
 
 }  // namespace
 
-MergedTree merge_hosts(const std::vector<HostTree>& trees) {
+MergedTree merge_hosts(const std::vector<HostTree>& trees, const CheckIn& check_in) {
   MergedTree merged;
   std::map<std::string, Winner> winners;
   std::set<std::string> clashing_paths;
@@ -60,7 +62,8 @@ MergedTree merge_hosts(const std::vector<HostTree>& trees) {
       if (type == S_IFLNK) restore_link_target(root / path, trees[host].paths);
       const auto [known, is_new] = winners.try_emplace(path, Winner{host, type, status.st_size});
       const Winner& winner = known->second;
-      if (is_new || is_same(winner, root_of(winner.host) / path, status, root / path)) return true;
+      if (is_new || is_same(winner, root_of(winner.host) / path, status, root / path, check_in))
+        return true;
       clashing_paths.insert(path);
       clashing_hosts.insert({winner.host, host});
       return false;
@@ -88,7 +91,7 @@ bool is_replaceable(const fs::path& delivered) {
   return all_ours;
 }
 
-void deliver(const fs::path& artifact, const fs::path& destination) {
+void deliver(const fs::path& artifact, const fs::path& destination, const CheckIn& check_in) {
   if (!fs::is_directory(artifact)) {
     copy_atomically(artifact, destination);
     return mark_as_ours(destination);
@@ -101,19 +104,21 @@ void deliver(const fs::path& artifact, const fs::path& destination) {
   // An earlier job's files must not mix with these, nor go before these are whole.
   const fs::path staged = temporary_beside(destination);
   try {
-    copy_members(members, staged);
+    copy_members(members, staged, check_in);
     for (const auto& member : members) mark_as_ours(staged / member.name);
     remove_tree(destination);
     fs::rename(staged, destination);
-  } catch (const std::system_error&) {
+  } catch (...) {
     remove_tree(staged);
     throw;
   }
 }
 
-void copy_members(const std::vector<Member>& members, const fs::path& destination) {
+void copy_members(const std::vector<Member>& members, const fs::path& destination,
+                  const CheckIn& check_in) {
   fs::create_directories(destination);
   for (const auto& [name, source] : members) {
+    check_in();
     const fs::path target = destination / name;
     if (fs::is_symlink(source)) {
       fs::copy_symlink(source, target);

@@ -21,16 +21,20 @@ struct HostTree {
   PathMap paths;
 };
 
+/// Long work calls this often. It throws if the work is to end.
+using CheckIn = std::function<void()>;
+
 /// Where hosts differ on a path, the first one wins.
-MergedTree merge_hosts(const std::vector<HostTree>& trees);
+MergedTree merge_hosts(const std::vector<HostTree>& trees, const CheckIn& check_in);
 
 /// Whether this file or tree is absent, or holds only what `deliver` put there.
 bool is_replaceable(const fs::path& delivered);
 
 /// Copies a file or a tree, in place of what is there.
-void deliver(const fs::path& artifact, const fs::path& destination);
+void deliver(const fs::path& artifact, const fs::path& destination, const CheckIn& check_in);
 
 /// Copies the members as loose files, into a new folder.
-void copy_members(const std::vector<Member>& members, const fs::path& destination);
+void copy_members(const std::vector<Member>& members, const fs::path& destination,
+                  const CheckIn& check_in);
 
 }  // namespace smcluster

@@ -5,10 +5,19 @@
 
 #include <boost/asio/post.hpp>
 
-#include "emulator/host/loopback/raw_renames.hpp"
 #include "emulator/host/processes.hpp"
+#include "emulator/host/raw_renames.hpp"
 
 namespace smcluster {
+
+namespace {
+
+/// If a failed host's log shows that smcluster is to blame: cause and remedy. Else empty.
+std::string own_limit_in(std::string_view log, const HostSpec& host) {
+  return host.redirected.folders().empty() ? "" : explain_failed_raw_rename(log);
+}
+
+}  // namespace
 
 void AttemptContext::enter(const char* status, const char* message) const {
   const RunEvent event{.kind = RunEvent::Kind::status, .text = message, .status = status};
@@ -136,21 +145,25 @@ double Attempt::cpu_seconds() const {
 }
 
 void Attempt::on_exit(size_t host, int exit_code) {
-  guarded([&] { logs_.finish(host); });
-  exit_code = hosts_.note_exit(host, exit_code, logs_.tail(host));
-  if (checkpoints_)
-    hosts_.was_killed(host) ? checkpoints_->on_killed(host) : checkpoints_->on_ended(host);
-  if (lifecycle_.state(host) == Lifecycle::State::cancelled) hosts_.forget_exit_code(host);
-  if (exit_code != 0 && !plan_.hosts[host].redirected.folders().empty()) {
-    const std::string limit = explain_failed_raw_rename(logs_.tail(host));
-    if (!limit.empty()) break_down(limit);
-  }
+  // The host counts as ended first, so that no failure below gives it orders.
+  exit_code = hosts_.note_exit(host, exit_code);
+  guarded([&] { take_leave_of(host, exit_code); });
   lifecycle_.on_exit(host, exit_code);
 }
 
-void Attempt::on_stop_signal() {
-  const bool is_repeated = lifecycle_.is_stopping();
-  if ((is_repeated || lifecycle_.is_over()) && checkpoints_) {
+void Attempt::take_leave_of(size_t host, int exit_code) {
+  if (checkpoints_)
+    hosts_.was_killed(host) ? checkpoints_->on_killed(host) : checkpoints_->on_ended(host);
+  if (lifecycle_.state(host) == Lifecycle::State::cancelled) hosts_.forget_exit_code(host);
+  logs_.finish(host);
+  if (exit_code == 0) return;
+  hosts_.keep_log_tail(host, logs_.tail(host));
+  const std::string limit = own_limit_in(logs_.tail(host), plan_.hosts[host]);
+  if (!limit.empty()) break_down(limit);
+}
+
+void Attempt::on_stop_signal(bool is_repeated) {
+  if (is_repeated && checkpoints_) {
     context_.console.say("the last checkpoints were not stored; the hosts' files are kept");
     checkpoints_->cancel();
     lifecycle_.stop(Ending::stopped);
@@ -158,7 +171,7 @@ void Attempt::on_stop_signal() {
   if (lifecycle_.is_over()) return;
   if (!is_repeated) context_.console.say("stopping the job");
   lifecycle_.stop(Ending::stopped);
-  if (is_repeated) kill_after_grace();
+  if (is_repeated) guarded([this] { kill_after_grace(); });
 }
 
 void Attempt::start_grace_period() {
@@ -204,7 +217,8 @@ void Attempt::finish_checkpoints() {
   const auto long_wait = std::chrono::steady_clock::now() + std::chrono::seconds(1);
   while (!checkpoints_done_ && std::chrono::steady_clock::now() < long_wait)
     context_.loop.run_one_until(long_wait);
-  if (!checkpoints_done_) context_.console.say("storing the last checkpoints");
+  if (!checkpoints_done_)
+    context_.console.say("storing the last checkpoints; Ctrl-C twice gives them up");
   while (!checkpoints_done_) context_.loop.run_one();
   checkpoints_.reset();
 }

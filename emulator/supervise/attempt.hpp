@@ -35,8 +35,8 @@ class Attempt final : HostControl, HostListener, HostProbe, OutputFlow {
   explicit Attempt(AttemptContext& context);
 
   AttemptOutcome run();
-  /// Asked twice, it kills the hosts at once.
-  void on_stop_signal();
+  /// A repeated one kills the hosts at once, and gives up their last checkpoints.
+  void on_stop_signal(bool is_repeated);
   void tell_running_hosts(Order order) { hosts_.tell_running(order); }
 
  private:
@@ -62,6 +62,7 @@ class Attempt final : HostControl, HostListener, HostProbe, OutputFlow {
   void guarded(const std::function<void()>& work);
 
   void create_hosts();
+  void take_leave_of(size_t host, int exit_code);
   void begin_training();
   void kill_after_grace();
   void start_checkpoints();

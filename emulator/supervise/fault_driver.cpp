@@ -49,7 +49,7 @@ void FaultDriver::end_cut(size_t index) {
 bool FaultDriver::has_changed_the_job(size_t index, const std::vector<HostOutcome>& hosts) const {
   const Fault& fault = plan_.faults[index];
   const HostPlan& host = plan_.hosts[fault.host];
-  // Of several delays for one host, only the longest counts.
+  // Of several delays for one host, only the last counts.
   const auto sets = [&](Duration delay) { return delay > Duration() && fault.duration == delay; };
   switch (fault.kind) {
     case Fault::Kind::kill:

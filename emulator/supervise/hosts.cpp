@@ -25,6 +25,7 @@ void Hosts::start(size_t host) {
 }
 
 void Hosts::terminate(size_t host) {
+  if (!is_alive(host)) return;
   outcomes_[host].was_told_to_stop = true;
   memory_.slot(host).sent_sigterm = false;
   processes_[host]->send(Order::terminate);
@@ -54,7 +55,7 @@ void Hosts::release_workers_of(size_t leader) {
   }
 }
 
-int Hosts::note_exit(size_t host, int exit_code, const std::string& log_tail) {
+int Hosts::note_exit(size_t host, int exit_code) {
   const HostSlot& slot = memory_.slot(host);
   HostOutcome& outcome = outcomes_[host];
   outcome.end_time = Clock::now();
@@ -67,7 +68,6 @@ int Hosts::note_exit(size_t host, int exit_code, const std::string& log_tail) {
   outcome.waits_for_name = slot.unresolved_peer != 0;
   const Contact contact = slot.last_contact;
   if (contact.host_number != 0) outcome.last_peer = contact.host_number - 1;
-  if (exit_code != 0) outcome.log_tail = log_tail;
   return exit_code;
 }
 

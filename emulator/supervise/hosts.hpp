@@ -24,8 +24,9 @@ class Hosts {
   void tell_running(Order order);
   void resume_output(size_t host);
 
-  /// Returns the code that counts for the job. `log_tail` is kept if that is not 0.
-  int note_exit(size_t host, int exit_code, const std::string& log_tail);
+  /// Returns the code that counts for the job.
+  int note_exit(size_t host, int exit_code);
+  void keep_log_tail(size_t host, const std::string& tail) { outcomes_[host].log_tail = tail; }
   /// For a host that was told to end before its start.
   void forget_exit_code(size_t host) { outcomes_[host].exit_code.reset(); }
   /// By SIGKILL, as for lack of memory: the host's first program, or the launcher's runner.

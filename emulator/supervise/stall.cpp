@@ -69,8 +69,8 @@ std::string explain_stall(const std::vector<HostActivity>& hosts) {
   std::array<size_t, 4> of_rank{};
   for (auto& clause : clauses) {
     // Many hosts with one complaint must leave room for the one host that is the cause.
-    const bool has_room = hosts.size() <= max_clauses ||
-                          ++of_rank.at(static_cast<size_t>(clause.rank)) <= max_clauses / 2;
+    const size_t so_far = ++of_rank.at(static_cast<size_t>(clause.rank));
+    const bool has_room = hosts.size() <= max_clauses || so_far <= max_clauses / 2;
     if (has_room && texts.size() < max_clauses) texts.push_back(std::move(clause.text));
   }
   if (texts.size() < hosts.size())

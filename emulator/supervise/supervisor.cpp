@@ -57,7 +57,11 @@ class Supervisor::Driver {
   const RunOutcome& run(const Upload& upload) {
     listen_for_signals();
     try {
-      while (run_attempt() == Ending::interrupted && outcome_.signal == 0) set_hosts_aside();
+      run_attempt();
+      while (outcome_.attempts.back().ending == Ending::interrupted && outcome_.signal == 0) {
+        set_hosts_aside();
+        run_attempt();
+      }
       forker_.dismiss();
       shared_.enter("Uploading", "Uploading generated training model");
       upload(outcome_, [this, signals_before = signal_count_] {
@@ -69,6 +73,7 @@ class Supervisor::Driver {
       outcome_.attempts.back().ending = Ending::stopped;
     } catch (const std::exception& error) {
       if (outcome_.machine_error.empty()) outcome_.machine_error = error.what();
+      attempt_.reset();  // Its hosts end with it.
     }
     return outcome_;
   }
@@ -103,7 +108,7 @@ class Supervisor::Driver {
     if (signal_count_ == 0) outcome_.signal = number;
     ++signal_count_;
     console_.stop_waiting_for_reader();
-    if (attempt_) attempt_->on_stop_signal();
+    if (attempt_) attempt_->on_stop_signal(signal_count_ > 1);
   }
 
   void suspend() {
@@ -114,13 +119,12 @@ class Supervisor::Driver {
     if (attempt_) attempt_->tell_running_hosts(Order::resume);
   }
 
-  Ending run_attempt() {
+  void run_attempt() {
     shared_.enter("Starting", "Starting the training job");
     fs::create_directory(plan_.scratch.hosts());
     fs::create_directory(plan_.out.hosts());
     outcome_.attempts.push_back(attempt_.emplace(shared_).run());
     attempt_.reset();
-    return outcome_.attempts.back().ending;
   }
 
   void set_hosts_aside() {

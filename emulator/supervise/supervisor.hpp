@@ -6,13 +6,11 @@
 #include "emulator/host/isolation.hpp"
 #include "emulator/host/keeper.hpp"
 #include "emulator/plan/run_plan.hpp"
+#include "emulator/storage/artifacts.hpp"
 #include "emulator/supervise/console.hpp"
 #include "emulator/supervise/outcome.hpp"
 
 namespace smcluster {
-
-/// Long work calls this often. It throws if a signal has asked for the work to end.
-using CheckIn = std::function<void()>;
 
 /// Follows a job from its first attempt to its artifacts, and listens for signals all the while.
 class Supervisor {

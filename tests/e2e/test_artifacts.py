@@ -143,3 +143,19 @@ def test_a_link_in_place_of_the_model_folder_is_packed_or_reported(cluster, targ
     result = cluster.run(script)
     assert result.warnings == ([] if packed else ["no-model"])
     assert result.archive("model") == {"m.pt": b"w\n"} if packed else not result.record["model"]
+
+
+def test_what_the_script_made_unreadable_is_packed_and_masked(cluster):
+    script = cluster.script("""
+        os.makedirs("/opt/ml/model/locked")
+        Path("/opt/ml/model/locked/weights").write_text("w")
+        for path in ("model/locked/weights", "model/locked", "model", "output", "input"):
+            os.chmod(f"/opt/ml/{path}", 0)
+        os._exit(0)
+    """)
+    job = cluster.entrypoint_job("python3", script.name, HyperParameters={"hf_token": "hunter2"})
+    result = cluster.run(job, "--source-dir", "src", "--hosts", 2)
+    assert result.archive("model") == {"locked/weights": b"w"}
+    for host in ("algo-1", "algo-2"):
+        config = result.out / "hosts" / host / "input/config/hyperparameters.json"
+        assert "hunter2" not in config.read_text()

@@ -47,6 +47,31 @@ def test_a_half_written_file_never_replaces_a_good_one(cluster, ending):
     assert last.read_text() == "GOOD"
 
 
+def test_one_signal_during_a_grace_period_costs_no_checkpoint(cluster):
+    gate = cluster.home / "gate"
+    script = cluster.script(f"""
+        def save(*_):
+            print("told")
+            while not os.path.exists({str(gate)!r}):
+                time.sleep(0.01)
+            Path("/opt/ml/checkpoints/last").write_text("saved")
+            sys.exit()
+        signal.signal(signal.SIGTERM, save)
+        print("ready")
+        signal.pause()
+    """)
+    flags = ["--checkpoints", "saved", "--fault", "spot@log:ready", "--grace", "1h"]
+    job = cluster.start(
+        cluster.entrypoint_job("python3", script.name), "--source-dir", "src", *flags
+    )
+    job.read_until("told")
+    job.process.terminate()
+    job.read_until("stopping the job")
+    gate.touch()
+    job.finish(143)
+    assert (cluster.folder / "saved/last").read_text() == "saved"
+
+
 def test_a_stopped_host_keeps_what_was_whole_and_one_that_ends_keeps_all(cluster):
     script = cluster.script(f"{HALF_SAVE}\n    print('saved'); signal.pause()")
     job = cluster.start(script, "--checkpoints", "stopped", "--grace", "0s")

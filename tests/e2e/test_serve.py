@@ -188,6 +188,28 @@ def test_a_running_job_shows_the_statuses_that_its_run_entered(server):
     assert "| looks like" not in shown
 
 
+def test_an_ending_server_grants_the_grace_period_until_another_signal(frameworks):
+    server = Server(frameworks, "--grace", "1h")
+    log, gate = (
+        frameworks.folder / "smcluster-runs/polite/logs/algo-1.log",
+        frameworks.home / "gate",
+    )
+    waits = "echo up; while :; do sleep 0.02; done"
+    server.create(
+        "polite", f"trap 'until [ -e {gate} ]; do sleep 0.02; done; echo saved; exit' TERM; {waits}"
+    )
+    server.create("deaf", f"trap 'echo told' TERM; {waits}")
+    deaf_log = log.parents[2] / "deaf/logs/algo-1.log"
+    eventually(lambda: log.exists() and deaf_log.exists())
+    server.sagemaker.stop_training_job(TrainingJobName="polite")
+    server.running.process.terminate()
+    eventually(lambda: "told" in deaf_log.read_text())
+    gate.touch()
+    eventually(lambda: "saved" in log.read_text())
+    server.running.process.terminate()
+    server.running.finish(143)
+
+
 def test_a_refused_job_leaves_its_name_free(server):
     channel = s3_channel("c", "s3://bucket/none")
     assert "No S3 objects found" in error_of(server.create, "job", InputDataConfig=[channel])

@@ -10,8 +10,8 @@
 
 #include "emulator/guest/protocol.hpp"
 #include "emulator/host/host_files.hpp"
-#include "emulator/host/loopback/raw_renames.hpp"
 #include "emulator/host/processes.hpp"
+#include "emulator/host/raw_renames.hpp"
 #include "launcher/support/errors.hpp"
 
 namespace smcluster {

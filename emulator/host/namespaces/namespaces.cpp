@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 
 #include "emulator/guest/protocol.hpp"
-#include "emulator/host/loopback/raw_renames.hpp"
 #include "emulator/host/namespaces/mounts.hpp"
 #include "emulator/host/namespaces/router.hpp"
+#include "emulator/host/raw_renames.hpp"
 #include "launcher/support/errors.hpp"
 
 namespace smcluster {

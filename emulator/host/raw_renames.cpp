@@ -1,4 +1,4 @@
-#include "emulator/host/loopback/raw_renames.hpp"
+#include "emulator/host/raw_renames.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "emulator/host/loopback/loopback.hpp"
+#include "emulator/host/reachable.hpp"
 
 namespace smcluster {
 namespace {
