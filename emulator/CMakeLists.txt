@@ -70,4 +70,4 @@ target_link_libraries(smcluster-serve PRIVATE emulator-serve)
 install(TARGETS smcluster-serve DESTINATION ${helpers})
 
 add_subdirectory(guest)
-add_dependencies(smcluster smcluster-launcher smcluster-preload smcluster-serve check-includes)
+add_dependencies(smcluster smcluster-launcher smcluster-preload smcluster-serve nvidia-smi check-includes)

@@ -5,6 +5,7 @@ _smcluster() {
     local word=${COMP_WORDS[COMP_CWORD]} choices=
     case ${COMP_WORDS[COMP_CWORD - 1]} in
     --isolation) choices="auto namespaces loopback" ;;
+    --gpu-mode) choices="stand-in real off" ;;
     --framework) choices="pytorch tensorflow generic" ;;
     --fault) choices="kill late-start late-dns cut spot" ;;
     --distribution)

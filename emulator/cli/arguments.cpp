@@ -107,6 +107,14 @@ void add_run_options(CLI::App& app, RunOptions& options) {
   app.add_option_function<std::string>("--isolation", choose, "auto by default")
       ->type_name("KIND")
       ->check(CLI::IsMember({"auto", "namespaces", "loopback"}));
+  const auto choose_gpus = [&options](const std::string& mode) {
+    options.gpu_mode =
+        static_cast<GpuMode>(std::ranges::find(gpu_mode_names, mode) - gpu_mode_names.begin());
+  };
+  app.add_option_function<std::string>("--gpu-mode", choose_gpus,
+                                       "stand-in by default, where the instance type has GPUs")
+      ->type_name("MODE")
+      ->check(CLI::IsMember(Words(gpu_mode_names.begin(), gpu_mode_names.end())));
   app.add_flag("--studio", options.studio, "Studio Local Mode");
   add_text(app, "--host-order", options.host_order, "3,1,2",
            "Order inside instance groups, which picks the master");

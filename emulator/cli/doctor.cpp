@@ -57,6 +57,9 @@ int doctor_command() {
   report_tool("sshd, for MPI", "sshd", is_present(sshd_path) ? sshd_path : "");
   report_tool("ssh, for MPI", "ssh", find_program(environment, {"ssh"}));
   report_tool("AWS's launcher", "train", find_program(environment, {"train"}));
+  const Words gpus = machine_gpus(environment);
+  for (const auto& gpu : gpus) report("for --gpu-mode real", true, gpu);
+  if (gpus.empty()) report("a real GPU", false, "only --gpu-mode real needs one");
   print("\nA job needs only what it uses, and --dry-run needs none of the above but isolation.\n");
   return installed ? exit_ok : exit_machine;
 }

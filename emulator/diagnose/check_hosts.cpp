@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "emulator/diagnose/checks.hpp"
 
 namespace smcluster::check {
@@ -21,6 +23,20 @@ bool was_killed_unwarned(const HostOutcome& outcome, const Observation& host) {
 
 }  // namespace
 
+Sightings gpu_stand_in(const Evidence& evidence) {
+  Sightings found;
+  for (const auto& host : evidence.run.hosts) {
+    if (host.gpu_mode != GpuMode::stand_in || evidence.hosts()[host.index].used_gpus.empty())
+      continue;
+    found.push_back(
+        {.message = "The GPUs were a stand-in, which computes on the CPU. A pass does not prove "
+                    "speed, the last digits of a result, that the job fits in GPU memory, or that "
+                    "the image's CUDA, NCCL and EFA work.",
+         .hosts = {host.name}});
+  }
+  return found;
+}
+
 Sightings idle_gpus(const Evidence& evidence) {
   const RunPlan& run = evidence.run;
   // Until it runs, a command may yet start a runner of its own.
@@ -30,6 +46,7 @@ Sightings idle_gpus(const Evidence& evidence) {
   for (const auto& host : run.hosts) {
     const Observation& seen = evidence.hosts()[host.index];
     if (host.hardware.gpus < 2 || !runs_alone(seen) || seen.ranks.size() > 1) continue;
+    if (std::cmp_greater_equal(seen.used_gpus.size(), host.hardware.gpus)) continue;
     found.push_back(
         {.message = fmt::format(
              "{} has {} GPUs, and without a distribution one process starts. Unless the script "

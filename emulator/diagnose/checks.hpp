@@ -29,6 +29,7 @@ Sightings suspect_switch(const Evidence& evidence);
 Sightings rendezvous_mismatch(const Evidence& evidence);
 
 // check_hosts.cpp
+Sightings gpu_stand_in(const Evidence& evidence);
 Sightings idle_gpus(const Evidence& evidence);
 Sightings no_distribution(const Evidence& evidence);
 Sightings stale_current_host(const Evidence& evidence);

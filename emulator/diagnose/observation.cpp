@@ -249,6 +249,19 @@ std::optional<RunnerRecord> runner_seen(const std::vector<Event>& journal,
   return worker ? worker : runner_among(starts);
 }
 
+/// A worker that a rank spawned counts as that rank.
+void add_gpu_use(const Event& event, Observation& observation) {
+  const auto index = parse_number<int>(event.details[2]);
+  if (!index) return;
+  observation.used_gpus.insert(*index);
+  auto& ranks = observation.ranks;
+  auto rank = std::ranges::find(ranks, event.details[0], &Rank::pid);
+  if (rank == ranks.end()) rank = std::ranges::find(ranks, event.details[1], &Rank::pid);
+  if (rank == ranks.end()) return;
+  rank->devices.insert(*index);
+  rank->peak_gpu_memory = std::max(rank->peak_gpu_memory, parse_number<uint64_t>(event.details[3]));
+}
+
 }  // namespace
 
 Observation observe(std::vector<Event> journal, const ObservedJob& job) {
@@ -271,6 +284,9 @@ Observation observe(std::vector<Event> journal, const ObservedJob& job) {
   if (!observation.runner) observation.runner = runner_seen(journal, starts, job);
   observation.ranks = find_ranks(starts, job);
   observation.rounds = find_rounds(starts, observation.ranks);
+  for (const auto& event : journal) {
+    if (event.type == event::gpu && event.details.size() == 4) add_gpu_use(event, observation);
+  }
   for (const auto& start : starts) {
     if (is_pip(start)) observation.installs.push_back({start.time, start.end});
   }

@@ -30,6 +30,7 @@ struct Observation {
   std::vector<Rank> ranks;
   std::vector<Round> rounds;
   std::vector<Span> installs;  ///< While pip ran.
+  std::set<int> used_gpus;     ///< By any process.
   Findings findings;
 
   bool has_runner(RunnerKind kind) const { return runner && runner->kind == name_of(kind); }

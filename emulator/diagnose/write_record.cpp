@@ -71,6 +71,7 @@ Record head_of_record(const RunPlan& plan, const RunOutcome& outcome) {
           .failed_host = failed ? plan.hosts[*failed].name : "",
           .isolation = plan.isolation.name,
           .framework = name_of(plan.cluster.framework),
+          .gpu_mode = name_of(plan.cluster.gpu_mode),
           .dry_run = plan.options.dry_run,
           .procs_per_host = plan.options.processes_per_host,
           .seed = plan.options.seed,

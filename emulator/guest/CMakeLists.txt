@@ -1,3 +1,4 @@
+add_subdirectory(nvidia_smi)
 add_subdirectory(preload)
 
 # The build tree has the installed layout.

@@ -30,12 +30,14 @@ inline constexpr uint16_t privileged_port_shift = 64000;
 /// Marks the library's own renameat2 calls for host/raw_renames.cpp.
 inline constexpr uint32_t already_redirected = 0x736d6331;
 
-/// Journal entries that the library writes.
+/// Journal entries that the library and Python's hook write.
 namespace event {
 inline constexpr const char* start = "start";    ///< details: pid, microseconds since 1970, role
 inline constexpr const char* end = "end";        ///< details: pid, microseconds since 1970
 inline constexpr const char* launch = "launch";  ///< Another launcher started its runner.
 inline constexpr const char* sshd = "sshd";      ///< Another launcher started sshd.
+/// details: pid, its parent's, a GPU's index on the host, and the peak of bytes if that is known
+inline constexpr const char* gpu = "gpu";
 }  // namespace event
 
 inline constexpr std::array<std::string_view, 14> rank_variables{"RANK",
@@ -69,7 +71,8 @@ struct HostSlot {
   int cpus;
   int gpus;
   int neurons;
-  std::atomic<int> entry_pid;  ///< As the host sees it.
+  std::array<char, 128> stand_in_gpus;  ///< That variable, ready for an environment; or empty.
+  std::atomic<int> entry_pid;           ///< As the host sees it.
   std::atomic<bool> name_resolves;
   std::atomic<bool> name_was_missed;  ///< Some host looked it up too early.
   std::atomic<bool> talked;           ///< It connected or sent to another host.

@@ -14,17 +14,25 @@
 namespace smcluster {
 namespace {
 
-Hardware hardware_for(const std::string& type, const RunOptions& options, int machine_cpus) {
+Hardware local_hardware(const std::string& type, const RunOptions& options,
+                        const MachineFacts& machine) {
+  if (options.gpu_mode == GpuMode::real)
+    return {.cpus = machine.cpus, .gpus = std::max(1, machine.gpus)};
+  const bool has_gpu = type == "local_gpu" || options.gpu_mode == GpuMode::stand_in;
+  return {.cpus = machine.cpus, .gpus = has_gpu ? 1 : 0};
+}
+
+Hardware hardware_for(const std::string& type, const RunOptions& options,
+                      const MachineFacts& machine) {
   const bool local = is_one_of(type, {"local", "local_gpu"});
-  const auto known =
-      local ? Hardware{.cpus = machine_cpus, .gpus = type == "local" ? 0 : 1} : hardware_of(type);
+  const auto known = local ? local_hardware(type, options, machine) : hardware_of(type);
   if (!known && !options.cpus && !options.gpus && !options.neuron_cores) {
     throw InputError(
         fmt::format("ResourceConfig: the instance type {} is unknown. Did you mean {}? For a "
                     "newer type, give its counts with --cpus, --gpus and --neuron-cores.",
                     type, join(nearest(type, instance_type_names(), 3), ", ")));
   }
-  const Hardware base = known.value_or(Hardware{.cpus = machine_cpus});
+  const Hardware base = known.value_or(Hardware{.cpus = machine.cpus});
   const int most = options.processes_per_host.value_or(INT_MAX);
   return {.cpus = options.cpus.value_or(base.cpus),
           .gpus = std::min(options.gpus.value_or(base.gpus), most),
@@ -49,7 +57,7 @@ std::vector<size_t> host_order(const RunOptions& options, size_t count) {
   return order;
 }
 
-void plan_hosts(ClusterPlan& plan, const RunOptions& options, int machine_cpus) {
+void plan_hosts(ClusterPlan& plan, const RunOptions& options, const MachineFacts& machine) {
   const size_t count = plan.job.host_count();
   if (count > max_hosts) {
     throw InputError(fmt::format("ResourceConfig asks for {} hosts, and the limit is {}; use fewer",
@@ -63,11 +71,31 @@ void plan_hosts(ClusterPlan& plan, const RunOptions& options, int machine_cpus) 
           {plan.studio_name ? studio_host_name : fmt::format("algo-{}", plan.hosts.size() + 1),
            plan.groups.size()});
     }
-    plan.groups.push_back({group.name, group.instance_type,
-                           hardware_for(group.instance_type, options, machine_cpus)});
+    plan.groups.push_back(
+        {group.name, group.instance_type, hardware_for(group.instance_type, options, machine)});
   }
   for (const size_t host : host_order(options, count))
     plan.groups[plan.hosts[host].group].hosts.push_back(host);
+}
+
+/// Hosts share the machine's GPUs, but NCCL lets no two ranks of one host share one.
+void fit_to_real_gpus(ClusterPlan& plan, int count) {
+  if (count == 0) {
+    throw std::runtime_error(
+        "--gpu-mode real: `nvidia-smi -L` lists no GPU, or CUDA_VISIBLE_DEVICES hides them all; "
+        "install NVIDIA's driver, or use --gpu-mode stand-in");
+  }
+  for (auto& group : plan.groups) group.hardware.gpus = std::min(group.hardware.gpus, count);
+  if (parse_number<int>(plan.job.text_hyperparameter(hp::processes_per_host)) > count)
+    plan.job.set_hyperparameter(hp::processes_per_host, std::to_string(count));
+}
+
+void plan_gpus(ClusterPlan& plan, const RunOptions& options, const MachineFacts& machine) {
+  for (auto& group : plan.groups) {
+    if (group.hardware.gpus == 0) continue;
+    plan.gpu_mode = group.gpu_mode = options.gpu_mode.value_or(GpuMode::stand_in);
+  }
+  if (plan.gpu_mode == GpuMode::real) fit_to_real_gpus(plan, machine.gpus);
 }
 
 void plan_delays(ClusterPlan& plan, const RunOptions& options) {
@@ -178,7 +206,7 @@ std::optional<ClusterPlan::Place> ClusterPlan::place_in(const Channel& channel, 
 }
 
 ClusterPlan plan_cluster(Job job, Framework framework, const RunOptions& options,
-                         int machine_cpus) {
+                         const MachineFacts& machine) {
   // As in SDK Local Mode, a path on this machine means nothing inside a host.
   const std::string submitted = job.text_hyperparameter(hp::submit_directory);
   if (!submitted.empty() && !Locations::is_s3(submitted))
@@ -188,7 +216,8 @@ ClusterPlan plan_cluster(Job job, Framework framework, const RunOptions& options
   if (options.timeout) job.max_runtime = *options.timeout;
 
   ClusterPlan plan{std::move(job), framework};
-  plan_hosts(plan, options, machine_cpus);
+  plan_hosts(plan, options, machine);
+  plan_gpus(plan, options, machine);
   plan_delays(plan, options);
   plan.shared_config = shared_config(plan);
   return plan;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "emulator/plan/faults.hpp"
+#include "emulator/plan/machine_facts.hpp"
 #include "emulator/plan/run_options.hpp"
 
 namespace smcluster {
@@ -12,6 +13,7 @@ struct GroupPlan {
   std::string name;
   std::string instance_type;
   Hardware hardware;
+  GpuMode gpu_mode = GpuMode::off;
   std::vector<size_t> hosts;  ///< In the order that picks the master.
 };
 
@@ -28,6 +30,7 @@ struct ClusterPlan {
   Framework framework = Framework::generic;
   std::vector<GroupPlan> groups;
   std::vector<HostPlan> hosts;
+  GpuMode gpu_mode = GpuMode::off;  ///< That of the groups with GPUs.
   bool studio = false;
   bool studio_name = false;  ///< The one host is named as in Studio, and its name does not resolve.
   std::vector<Fault> faults;
@@ -49,6 +52,7 @@ struct ClusterPlan {
 };
 
 /// Pure. Throws InputError.
-ClusterPlan plan_cluster(Job job, Framework framework, const RunOptions& options, int machine_cpus);
+ClusterPlan plan_cluster(Job job, Framework framework, const RunOptions& options,
+                         const MachineFacts& machine);
 
 }  // namespace smcluster

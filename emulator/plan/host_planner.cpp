@@ -34,6 +34,7 @@ HostSpec HostPlanner::spec(size_t host) const {
                 .name = name,
                 .instance_type = group.instance_type,
                 .hardware = group.hardware,
+                .gpu_mode = group.gpu_mode,
                 .address = plan_.isolation.first_address + static_cast<uint32_t>(host),
                 .is_network_isolated = plan_.job().network_isolation,
                 .root = plan_.out.hosts() / name,
@@ -63,7 +64,8 @@ HostSpec HostPlanner::spec(size_t host) const {
 HostVariables HostPlanner::variables(size_t host) const {
   const ScratchLayout& scratch = plan_.scratch;
   const fs::path own = scratch.hosts() / plan_.cluster.hosts[host].name;
-  const Hardware& hardware = plan_.cluster.group_of(host).hardware;
+  const GroupPlan& group = plan_.cluster.group_of(host);
+  const Hardware& hardware = group.hardware;
   HostVariables variables{
       .common = common_,
       .own = {{host_variable, fmt::format("{}:{}", host, scratch.state().string())},
@@ -73,6 +75,7 @@ HostVariables HostPlanner::variables(size_t host) const {
               {variable::neurons, std::to_string(hardware.neurons)}},
       .of_job = plan_.cluster.job_environment(host)};
   if (!plan_.isolation.has_own_mounts) variables.own["TMPDIR"] = scratch.shortened(own / "tmp");
+  overlay(variables.own, surroundings_.gpus_of_group[plan_.cluster.hosts[host].group]);
 
   Environment& lists = variables.lists;
   for (const char* name : {"PATH", "PYTHONPATH"})
@@ -80,6 +83,7 @@ HostVariables HostPlanner::variables(size_t host) const {
   lists["LD_PRELOAD"] = value_of(variables.of_job, "LD_PRELOAD");
   prepend_path(lists, "LD_PRELOAD", surroundings_.preload_library);
   prepend_path(lists, "PYTHONPATH", surroundings_.python_hook);
+  if (group.gpu_mode == GpuMode::stand_in) prepend_path(lists, "PATH", surroundings_.gpu_tools);
   for (const fs::path& layer : {surroundings_.installed_layer, scratch.shortened(own / "python")}) {
     if (layer.empty()) continue;
     prepend_path(lists, variable::python_layers, layer);

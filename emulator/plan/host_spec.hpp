@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "emulator/plan/run_options.hpp"
 #include "emulator/storage/source.hpp"
 
 namespace smcluster {
@@ -47,6 +48,7 @@ struct HostSpec {
   std::string name;
   std::string instance_type;
   Hardware hardware;
+  GpuMode gpu_mode = GpuMode::off;
   uint32_t address = 0;
   bool is_network_isolated = false;
 

@@ -39,6 +39,7 @@ struct MachineFacts {
   Environment caller;
   fs::path working_folder;
   int cpus = 1;
+  int gpus = 0;  ///< Counted only where real ones are asked for.
   Time now;
   fs::path out;      ///< The run's folder.
   fs::path helpers;  ///< Holds the launcher, the preload library and Python's hook.

@@ -1,10 +1,20 @@
 #pragma once
 
+#include <array>
+
 #include "emulator/job/job.hpp"
 
 namespace smcluster {
 
 enum class IsolationChoice { automatic, namespaces, loopback };
+
+enum class GpuMode { stand_in, real, off };
+
+inline constexpr std::array gpu_mode_names{"stand-in", "real", "off"};
+
+inline const char* name_of(GpuMode mode) {
+  return gpu_mode_names.at(static_cast<size_t>(mode));
+}
 
 enum class OutputForm {
   text,
@@ -20,6 +30,7 @@ struct RunOptions {
   fs::path expect;
   bool update = false;
   IsolationChoice isolation = IsolationChoice::automatic;
+  std::optional<GpuMode> gpu_mode;
   bool check = false;
   bool dry_run = false;
   bool studio = false;

@@ -109,7 +109,7 @@ void plan_hosts_and_guest(RunPlan& plan, const Surroundings& surroundings) {
 RunPlan plan_run(const ComposedJob& composed, const RunOptions& options,
                  std::shared_ptr<const JobInputs> inputs, const MachineFacts& machine) {
   RunPlan plan{.options = options,
-               .cluster = plan_cluster(composed.job, composed.framework, options, machine.cpus),
+               .cluster = plan_cluster(composed.job, composed.framework, options, machine),
                .inputs = std::move(inputs),
                .isolation = machine.isolation,
                .out = {machine.out},

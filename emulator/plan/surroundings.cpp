@@ -1,6 +1,7 @@
 #include "emulator/plan/surroundings.hpp"
 
 #include "emulator/guest/protocol.hpp"
+#include "emulator/plan/gpu_plan.hpp"
 #include "emulator/plan/inherited_environment.hpp"
 #include "launcher/contract/names.hpp"
 
@@ -51,6 +52,9 @@ Surroundings plan_surroundings(const ClusterPlan& cluster, const RunOptions& opt
   Surroundings planned{.checkpoint_root = machine.checkpoint_root};
   planned.preload_library = listable_helper("libsmcluster-preload.so", machine, planned.scratch);
   planned.python_hook = listable_helper("python", machine, planned.scratch);
+  planned.gpu_tools = listable_helper("gpu-tools", machine, planned.scratch);
+  for (const auto& group : cluster.groups)
+    planned.gpus_of_group.push_back(gpu_variables(group, machine.caller));
 
   Environment& variables = planned.variables;
   variables = inherited_environment(machine.caller, machine.working_folder, cluster.host_names(),
@@ -61,7 +65,6 @@ Surroundings plan_surroundings(const ClusterPlan& cluster, const RunOptions& opt
           {{"PYTHONUNBUFFERED", "1"},
            {"PYTHONDONTWRITEBYTECODE", "1"},
            {"GRPC_DNS_RESOLVER", "native"},
-           {"CUDA_VISIBLE_DEVICES", ""},
            {"LD_PRELOAD", planned.preload_library},
            {start_time_variable, std::to_string(in_seconds(machine.now.time_since_epoch()))}});
   if (options.dry_run) variables[variable::dry_run] = "1";

@@ -9,6 +9,8 @@ struct Surroundings {
   Environment variables;
   fs::path preload_library;  ///< These two can stand in a list.
   fs::path python_hook;
+  std::vector<Environment> gpus_of_group;
+  fs::path gpu_tools;        ///< Holds the stand-in's nvidia-smi.
   fs::path installed_layer;  ///< The prefix of the job's dependencies; empty if it has none.
   std::string checkpoint_root;
   bool has_ssh = false;

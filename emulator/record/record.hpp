@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "emulator/common/time.hpp"
 #include "launcher/contract/finding.hpp"
@@ -23,6 +24,8 @@ struct RankRecord {
   Words argv;
   Environment env;  ///< Its rank and rendezvous variables.
   Time start_time;
+  std::set<int> devices;  ///< The host's GPUs that it used.
+  std::optional<uint64_t> peak_gpu_memory;
 };
 
 /// RANK, or Open MPI's rank; empty without either.
@@ -83,6 +86,7 @@ struct Record {
   std::string failed_host;
   std::string isolation;  ///< Empty if smcluster was killed, and then the record has little else.
   std::string framework;
+  std::string gpu_mode;
   bool dry_run = false;
   std::optional<int> procs_per_host;
   std::optional<uint64_t> seed;

@@ -37,6 +37,8 @@ void fields(RankRecord& rank, auto&& field) {
   field("argv", rank.argv);
   field("env", rank.env);
   field("start_time", rank.start_time);
+  field("devices", rank.devices);
+  field("peak_gpu_memory", rank.peak_gpu_memory);
 }
 
 void fields(ChannelRecord& channel, auto&& field) {
@@ -94,6 +96,7 @@ void head_fields(Record& record, auto&& field) {
   field("failed_host", record.failed_host);
   field("isolation", record.isolation);
   field("framework", record.framework);
+  field("gpu_mode", record.gpu_mode);
   field("dry_run", record.dry_run);
   field("procs_per_host", record.procs_per_host);
   field("seed", record.seed);
@@ -117,6 +120,7 @@ struct Writer {
   static Json write(Number auto number) { return number; }
   static Json write(const std::string& text) { return text.empty() ? Json() : Json(text); }
   static Json write(const Words& words) { return words; }
+  static Json write(const std::set<int>& numbers) { return numbers; }
   static Json write(const Environment& variables) { return to_object(variables); }
   static Json write(Time time) { return time_text(time); }
   static Json write(Status status) { return name_of(status); }
@@ -171,6 +175,7 @@ struct Reader {
   static void read(const Json& json, Number auto& number) { json.get_to(number); }
   static void read(const Json& json, std::string& text) { json.get_to(text); }
   static void read(const Json& json, Words& words) { json.get_to(words); }
+  static void read(const Json& json, std::set<int>& numbers) { json.get_to(numbers); }
   static void read(const Json& json, NullIfEmpty list) { json.get_to(list.words); }
   static void read(const Json& json, Embedded embedded) { embedded.text = to_text(json); }
 

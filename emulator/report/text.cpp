@@ -1,6 +1,7 @@
 #include "emulator/report/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "launcher/contract/py_value.hpp"
 
@@ -38,6 +39,14 @@ std::string rendezvous_of(const Environment& env) {
   return join(settings, " ");
 }
 
+std::string describe_gpu_use(const RankRecord& rank) {
+  std::string text = fmt::format("GPU {}", fmt::join(rank.devices, ", "));
+  if (rank.peak_gpu_memory)
+    text +=
+        fmt::format(", peak {:.1f} MiB", static_cast<double>(*rank.peak_gpu_memory) / (1U << 20U));
+  return text;
+}
+
 std::string format_hosts(const HostRecords& hosts, Detail detail) {
   if (hosts.empty()) return {};
   const size_t width = std::max<size_t>(4, hosts.back().name.size());
@@ -60,8 +69,10 @@ std::string format_hosts(const HostRecords& hosts, Detail detail) {
         is_whole ? shell_join(runner.argv) : brief_command(runner.argv));
     if (const std::string settings = rendezvous_of(runner.env); !settings.empty())
       row("", "", "", settings);
-    for (const auto& rank : host.ranks)
+    for (const auto& rank : host.ranks) {
       row("", "", "rank " + rank_number(rank.env), shell_join(rank.argv));
+      if (!rank.devices.empty()) row("", "", "", describe_gpu_use(rank));
+    }
   }
   if (shown < hosts.size())
     table += fmt::format("and {} more hosts, which `smcluster show` lists\n", hosts.size() - shown);

@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 #include <sched.h>
 
+#include "emulator/plan/gpu_plan.hpp"
 #include "emulator/plan/inherited_environment.hpp"
 #include "emulator/plan/starter.hpp"
 #include "emulator/record/run_folder.hpp"
@@ -65,10 +66,17 @@ fs::path helpers_folder() {
 
 fs::path missing_helper() {
   const fs::path folder = helpers_folder();
-  for (const char* name : {"smcluster-launcher", "libsmcluster-preload.so", "python"}) {
+  for (const char* name :
+       {"smcluster-launcher", "libsmcluster-preload.so", "python", "gpu-tools"}) {
     if (!is_present(folder / name)) return folder / name;
   }
   return {};
+}
+
+Words machine_gpus(const Environment& caller) {
+  const fs::path program = find_program(caller, {"nvidia-smi"});
+  if (program.empty()) return {};
+  return visible_gpus(capture({{program, "-L"}, caller}).output, caller);
 }
 
 MachineFacts gather_machine_facts(const Job& job, const RunOptions& options, const Source& source,
@@ -86,6 +94,8 @@ MachineFacts gather_machine_facts(const Job& job, const RunOptions& options, con
                        .checkpoint_root = first_missing_folder(job.checkpoint_path),
                        .shell = shell_machine(source.folder)};
   machine.has_home = is_usable_home(value_of(machine.caller, "HOME"));
+  if (options.gpu_mode == GpuMode::real)
+    machine.gpus = static_cast<int>(machine_gpus(machine.caller).size());
 
   const Environment search{
       {"PATH", value_of(job.environment, "PATH",

@@ -21,4 +21,7 @@ fs::path helpers_folder();
 /// The first of smcluster's own files that is missing; empty if it is installed whole.
 fs::path missing_helper();
 
+/// A line of nvidia-smi's for each GPU that the caller may use.
+Words machine_gpus(const Environment& caller);
+
 }  // namespace smcluster

@@ -6,18 +6,9 @@
 #include <boost/asio/post.hpp>
 
 #include "emulator/host/processes.hpp"
-#include "emulator/host/raw_renames.hpp"
+#include "emulator/supervise/own_limits.hpp"
 
 namespace smcluster {
-
-namespace {
-
-/// If a failed host's log shows that smcluster is to blame: cause and remedy. Else empty.
-std::string own_limit_in(std::string_view log, const HostSpec& host) {
-  return host.redirected.folders().empty() ? "" : explain_failed_raw_rename(log);
-}
-
-}  // namespace
 
 void AttemptContext::enter(const char* status, const char* message) const {
   const RunEvent event{.kind = RunEvent::Kind::status, .text = message, .status = status};
@@ -159,7 +150,7 @@ void Attempt::take_leave_of(size_t host, int exit_code) {
   if (exit_code == 0) return;
   hosts_.keep_log_tail(host, logs_.tail(host));
   const std::string limit = own_limit_in(logs_.tail(host), plan_.hosts[host]);
-  if (!limit.empty()) break_down(limit);
+  if (!limit.empty()) break_down(plan_.secrets.masked(limit));
 }
 
 void Attempt::on_stop_signal(bool is_repeated) {

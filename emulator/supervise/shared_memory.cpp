@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "emulator/guest/gpus.hpp"
+
 namespace smcluster {
 namespace {
 
@@ -60,6 +62,9 @@ SharedMemory::~SharedMemory() {
 void SharedMemory::reset(const HostSpec& host) const {
   new (&slot(host.index)) HostSlot{
       .cpus = host.hardware.cpus, .gpus = host.hardware.gpus, .neurons = host.hardware.neurons};
+  if (host.gpu_mode != GpuMode::stand_in) return;
+  const std::string name = stand_in_gpus_variable;
+  store(slot(host.index).stand_in_gpus, name + "=" + value_of(host.variables.own, name));
 }
 
 }  // namespace smcluster

@@ -3,7 +3,10 @@ import socket
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE, Cluster, require, test_environment
+
+pytest.register_assert_rewrite("harness")
+
+from harness import PATIENCE, Cluster, require, test_environment  # noqa: E402
 
 
 def pytest_addoption(parser):

@@ -93,6 +93,15 @@ def s3_channel(name, uri, data_type="S3Prefix", source=None, **fields):
     return {"ChannelName": name, "DataSource": {"S3DataSource": s3}, **fields}
 
 
+def assert_trained_together(result, ranks, own_losses=True):
+    reports = list(result.reports.values())
+    assert len(reports) == ranks
+    assert all(report["losses"][-1] < report["losses"][0] / 2 for report in reports)
+    assert all(report["weights"] == reports[0]["weights"] for report in reports)
+    assert (reports[0]["losses"] != reports[1]["losses"]) == own_losses
+    assert result.warnings == []
+
+
 @dataclass
 class Result:
     code: int

@@ -152,7 +152,7 @@ def test_hosts_start_from_a_clean_environment(cluster):
     assert "STRAY" not in seen
     assert (seen["GIVEN"], seen["HOME"]) == ("a b", str(cluster.home))
     assert {"inner", "algo-1", "algo-2"} <= set(seen["no_proxy"].split(","))
-    assert (seen["SM_NUM_GPUS"], seen["CUDA_VISIBLE_DEVICES"]) == ("1", "")
+    assert (seen["SM_NUM_GPUS"], seen.get("CUDA_VISIBLE_DEVICES")) == ("1", None)
     assert int(seen["OMP_NUM_THREADS"]) == max(1, len(os.sched_getaffinity(0)) // 2)
     recorded = result.hosts["algo-1"]["runner"]["env"]
     assert {"GIVEN", "TRAINING_JOB_ARN", "SM_HOSTS"} <= recorded.keys()

@@ -5,22 +5,13 @@ import json
 import os
 
 import pytest
-from harness import FIXTURES, snapshot, test_environment
+from harness import FIXTURES, assert_trained_together, snapshot, test_environment
 
 pytestmark = pytest.mark.slow
 
 TORCHRUN = ["--hosts", 2, "--distribution", "torch_distributed"]
 DDP = FIXTURES / "pytorch_ddp/train.py"
 ALLREDUCE = FIXTURES / "mpi_allreduce/train.py"
-
-
-def assert_trained_together(result, ranks):
-    reports = list(result.reports.values())
-    assert len(reports) == ranks
-    assert all(report["losses"][-1] < report["losses"][0] / 2 for report in reports)
-    assert all(report["weights"] == reports[0]["weights"] for report in reports)
-    assert reports[0]["losses"] != reports[1]["losses"]
-    assert result.warnings == []
 
 
 def rank_values(result, variable):
@@ -85,7 +76,7 @@ def test_forked_workers_and_helpers_are_not_ranks(frameworks):
         subprocess.check_call([sys.executable, "helper.py"])
         report([torch.cuda.is_available(), torch.get_num_threads(), Path("/proc/self/status").read_text()])
     """)
-    result = frameworks.run(script, "--instance-type", "ml.g5.xlarge")
+    result = frameworks.run(script, "--instance-type", "ml.g5.xlarge", "--gpu-mode", "off")
     assert [rank["argv"][1:] for rank in result.hosts["algo-1"]["ranks"]] == [["train.py"]]
     has_cuda, threads, status = result.reports["algo-1"]
     assert not has_cuda and threads <= len(os.sched_getaffinity(0))

@@ -51,6 +51,15 @@ struct ListVariable {
   }
 };
 
+/// Whether the environment has a value for the variable of an assignment.
+bool is_assigned(Strings environment, const char* assignment) {
+  const size_t length = strcspn(assignment, "=") + 1;
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    if (strncmp(*environment, assignment, length) == 0) return true;
+  }
+  return false;
+}
+
 /// Calls `start` with a copy of the environment that names this host, this library and the hook.
 template <typename Start>
 int with_library(Strings environment, Start start) {
@@ -60,19 +69,18 @@ int with_library(Strings environment, Start start) {
   const ListVariable python{python_prefix, job.python_hook.data(),
                             value_in(environment, python_prefix)};
   const size_t count = count_of(environment);
-  auto* copy = static_cast<const char**>(alloca((count + 4) * sizeof(char*)));
+  auto* copy = static_cast<const char**>(alloca((count + 5) * sizeof(char*)));
   const char** end = copy;
-  bool names_host = false;
   for (size_t i = 0; i < count; ++i) {
-    names_host = names_host ||
-                 strncmp(environment[i], host().assignment.data(), strlen(host_variable) + 1) == 0;
     if (!starts_with(environment[i], preload_prefix) && !starts_with(environment[i], python_prefix))
       *end++ = environment[i];
   }
   auto* lists = static_cast<char*>(alloca(preload.size() + python.size()));
   *end++ = preload.write_to(lists);
   *end++ = python.write_to(lists + preload.size());
-  if (!names_host) *end++ = host().assignment.data();
+  for (const char* assignment : {host().assignment.data(), host().slot().stand_in_gpus.data()}) {
+    if (*assignment != 0 && !is_assigned(environment, assignment)) *end++ = assignment;
+  }
   *end = nullptr;
   return start(copy);
 }

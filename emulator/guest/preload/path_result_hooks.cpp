@@ -103,11 +103,19 @@ using Dlopen = void* (*)(const char*, int);
   return path != nullptr && strchr(path, '/') != nullptr && looked_at(path).redirected();
 }
 
+/// Beside the stand-in's GPUs, a library must not find the machine's own.
+[[gnu::noinline]] bool is_hidden_driver(const char* path) {
+  if (path == nullptr || host().job == nullptr || host().slot().stand_in_gpus[0] == 0) return false;
+  return starts_with(file_name(path), "libcuda.so") ||
+         starts_with(file_name(path), "libnvidia-ml.so");
+}
+
 }  // namespace
 
 // dlopen searches the RUNPATH of whoever it would return to, so the usual way must be a tail call.
 HOOK(void*, dlopen, (const char* path, int flags)) {
   const auto next = NEXT(dlopen);
+  if (is_hidden_driver(path)) return next("/hidden-by-smcluster/libcuda.so.1", flags);
   return is_redirected(path) ? open_redirected(next, path, flags) : next(path, flags);
 }
 

@@ -20,4 +20,12 @@ def run_hidden_sitecustomize() -> None:
 
 sys.path[:] = [folder for folder in sys.path if folder != os.path.dirname(__file__)]
 layers.activate()
+if "SMCLUSTER_GPUS" in os.environ:
+    from _smcluster import gpu
+
+    gpu.activate()
+elif "SMCLUSTER_REAL_GPUS" in os.environ:
+    from _smcluster import gpu_use, imports
+
+    imports.after_import("torch", gpu_use.watch_real_gpus)
 run_hidden_sitecustomize()

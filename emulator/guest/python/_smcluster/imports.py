@@ -5,23 +5,60 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
 
 class ImportWatch:
-    """A finder that finds nothing."""
+    """A finder that finds nothing by itself."""
 
     def __init__(self) -> None:
-        self.waiting: dict[str, Callable[[], None]] = {}
+        self.before: dict[str, Callable[[], None]] = {}
+        self.after: dict[str, Callable[[], None]] = {}
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name in self.waiting:
-            self.waiting.pop(name)()
+    def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
+        if name in self.before:
+            self.before.pop(name)()
+        if name not in self.after:
+            return None
+        # The callback stays until the module has run, since some only ask whether it exists.
+        callback = self.after.pop(name)
+        try:
+            from importlib.util import find_spec
+
+            spec: Any = find_spec(name)
+        finally:
+            self.after[name] = callback
+        if spec is not None and spec.loader is not None:
+            self.call_after_running(name, spec.loader)
+        return spec
+
+    def call_after_running(self, name: str, loader: "Any") -> None:
+        run = loader.exec_module
+
+        def run_and_call_back(module: "Any") -> None:
+            run(module)
+            if module.__name__ == name and name in self.after:
+                self.after.pop(name)()
+
+        loader.exec_module = run_and_call_back
 
 
 watch = ImportWatch()
 
 
-def before_import(name: str, callback: "Callable[[], None]") -> None:
+def start_watching() -> None:
     if watch not in sys.meta_path:
         sys.meta_path.insert(0, watch)
-    watch.waiting[name] = callback
+
+
+def before_import(name: str, callback: "Callable[[], None]") -> None:
+    start_watching()
+    watch.before[name] = callback
+
+
+def after_import(name: str, callback: "Callable[[], None]") -> None:
+    start_watching()
+    if name in sys.modules:
+        callback()
+    else:
+        watch.after[name] = callback

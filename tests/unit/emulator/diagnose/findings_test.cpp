@@ -91,6 +91,23 @@ const std::vector<Border>& borders_of_the_hosts() {
       {"idle-gpus", "has 8 GPUs",
        [](Scene& s) { s.given.job().groups[0].instance_type = "ml.p4d.24xlarge"; },
        [](Scene& s) { s.given.job().groups[0].instance_type = "ml.g5.xlarge"; }},
+      {"idle-gpus", "has 4 GPUs",
+       [](Scene& s) {
+         s.given.job().groups[0].instance_type = "ml.g5.12xlarge";
+         s.given.options.gpu_mode = GpuMode::off;
+         s.seen[0].used_gpus = {0, 1, 2, 3};
+         s.seen[1].used_gpus = {0, 1, 2};
+       },
+       [](Scene& s) { s.seen[1].used_gpus.insert(3); }},
+      {"gpu-stand-in", "does not prove",
+       [](Scene& s) {
+         s.given.job().groups[0].instance_type = "ml.g5.xlarge";
+         s.seen[1].used_gpus = {0};
+       },
+       [](Scene& s) {
+         s.given.options.gpu_mode = GpuMode::real;
+         s.given.machine.gpus = 1;
+       }},
       {"no-distribution", "each trained alone", [](Scene& s) { s.last().hosts[0].talked = false; },
        [](Scene& s) {
          s.set_rank(0, {{"RANK", "0"}});

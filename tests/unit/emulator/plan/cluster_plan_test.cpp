@@ -9,7 +9,7 @@ namespace {
 ClusterPlan plan(const RunOptions& options) {
   Job job;
   job.groups = {{"data", "local", 2}, {"train", "ml.p4d.24xlarge", 10}};
-  return plan_cluster(job, Framework::pytorch, options, 6);
+  return plan_cluster(job, Framework::pytorch, options, {.cpus = 6});
 }
 
 TEST(ClusterPlan, HostsStayNumericWhileGroupsAreReordered) {

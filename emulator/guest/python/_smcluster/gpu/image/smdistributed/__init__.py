@@ -1,0 +1,1 @@
+"""Stands in for the package of AWS's GPU images."""
