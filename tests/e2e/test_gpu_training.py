@@ -115,3 +115,48 @@ def test_spawned_workers_get_the_gradients_of_a_single_process(frameworks):
     """)
     result = frameworks.run(script, *FOUR_GPUS, "--strict")
     assert [rank["devices"] for rank in result.hosts["algo-2"]["ranks"]] == [[0, 1]]
+
+
+@pytest.mark.once
+def test_deepspeed_with_its_fused_adam(newest):
+    script = newest.script("""
+        import copy, deepspeed, torch
+        torch.manual_seed(0)
+        single = torch.nn.Linear(3, 2)
+        settings = {"lr": 0.1, "weight_decay": 0.2}
+        config = {"train_batch_size": 4, "zero_optimization": {"stage": 3}, "gradient_clipping": 0,
+                  "optimizer": {"type": "AdamW", "params": settings}}
+        model = copy.deepcopy(single)
+        engine = deepspeed.initialize(model=model, model_parameters=model.parameters(), config=config)[0]
+        optimizer = torch.optim.AdamW(single.parameters(), **settings)
+        for batch in torch.randn(3, 4, 3):
+            engine.backward(engine(batch.chunk(2)[engine.global_rank].to(engine.device)).square().mean())
+            engine.step()
+            optimizer.zero_grad()
+            single(batch).square().mean().backward()
+            optimizer.step()
+        with deepspeed.zero.GatheredParameters(model.weight):
+            torch.testing.assert_close(model.weight.cpu(), single.weight)
+            report([type(engine.basic_optimizer).__name__, model.weight.is_cuda])
+    """)
+    assert newest.run(script, *TORCHRUN, "--procs-per-host", 1).reports["algo-2"] == [
+        "FusedAdam",
+        True,
+    ]
+
+
+@pytest.mark.once
+def test_triton_kernels_can_be_defined_but_not_started(newest):
+    script = newest.script("""
+        import torch, triton
+
+        @triton.autotune([triton.Config({}, num_warps=count) for count in (1, 2)], key=[])
+        @triton.jit
+        def kernel(data):
+            pass
+
+        print("defined")
+        kernel[(1,)](torch.ones(1).cuda())
+    """)
+    result = newest.run(script, "--instance-type", "ml.g5.xlarge", code=3)
+    assert "algo-1 | defined" in result.stdout and "cannot run a Triton kernel" in result.stderr

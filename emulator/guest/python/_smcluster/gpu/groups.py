@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import dataclasses
 import datetime
 import functools
 import inspect
+import os
+import re
+import time
 import types
 import warnings
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -42,8 +47,13 @@ def make_group(original: Function, *args: Any, **kwargs: Any) -> Any:
         return original(*call.args, **call.kwargs)
     if runtime.device_count() == 0:
         raise ValueError("ProcessGroupNCCL is only supported with GPUs, no GPUs found!")
-    if call.arguments.get("device_id") is not None:
-        runtime.gpu_named(call.arguments["device_id"])
+    if parts == ["smddp"] and "LOCAL_RANK" in os.environ:
+        # AWS's examples count on this: they build DDP before they choose a device.
+        runtime.exchange_device(int(os.environ["LOCAL_RANK"]))
+    device = call.arguments.get("device_id")
+    # A good one leaves CUDA uninitialized, so that DeviceMesh still chooses by LOCAL_RANK.
+    if device is not None and runtime.index_in(device) >= runtime.device_count():
+        runtime.gpu_named(device)
     for name in {"device_id", "pg_options", "backend_options"} & call.arguments.keys():
         call.arguments[name] = None
     call.arguments["backend"] = dist.Backend("gloo")
@@ -80,11 +90,25 @@ def forget_group(original: Function, group: Any = None) -> None:
     nccl_groups.pop(group, None)
 
 
+def is_gloo_running() -> bool:
+    for thread in Path("/proc/self/task").iterdir():
+        with contextlib.suppress(OSError):
+            if re.match(r"\d+ \(pt_gloo_runloop\) R", (thread / "stat").read_text()):
+                return True
+    return False
+
+
 @atexit.register
 def close_groups() -> None:
-    """NCCL only warns of a group that is left open, where gloo's threads may abort the process."""
-    if nccl_groups and dist.is_initialized() and not runtime.process.is_bad_fork:
+    """Gloo's threads abort the process if they still let go of tensors while Python shuts down."""
+    if not runtime.is_initialized():
+        return
+    if nccl_groups and dist.is_initialized():
         dist.destroy_process_group()
+    for _ in range(200):
+        time.sleep(0.005)  # They need the interpreter's lock.
+        if not is_gloo_running():
+            return
 
 
 class ProcessGroupNCCL:

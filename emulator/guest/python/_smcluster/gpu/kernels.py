@@ -109,6 +109,24 @@ def attention(*args: Any, **kwargs: Any) -> Any:
         torch.backends.cuda.enable_math_sdp(was_allowed)
 
 
+def attention_on_shards(attend: Function, query: Any, *args: Any, **kwargs: Any) -> Any:
+    """DTensor can spread only CUDA's kernels over ranks: by batch or by head."""
+    from torch.distributed._tensor import DTensor, Replicate
+
+    mesh = query.device_mesh
+    layout = [p if p.is_shard(0) or p.is_shard(1) else Replicate() for p in query.placements]
+
+    def local(value: Any) -> Any:
+        if not isinstance(value, DTensor):
+            return value
+        is_broadcast = [p.is_shard() and value.size(p.dim) == 1 for p in layout]
+        own = [Replicate() if whole else p for p, whole in zip(layout, is_broadcast)]
+        return value.redistribute(mesh, own).to_local()
+
+    kwargs = {name: local(value) for name, value in kwargs.items()}
+    return DTensor.from_local(attend(local(query), *map(local, args), **kwargs), mesh, layout)
+
+
 KERNELS: dict[str, Function] = {
     "batch_norm_stats": batch_norm_stats,
     "batch_norm_gather_stats_with_counts": batch_norm_gather_stats_with_counts,

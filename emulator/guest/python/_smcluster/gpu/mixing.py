@@ -49,19 +49,19 @@ def tensors_in(args: Sequence[Any], kwargs: dict[str, Any]) -> list[Tensor]:
 
 
 def common_device(tensors: Sequence[Tensor], takes_scalars: bool = True) -> int:
-    gpu, is_on_host, has_gradient = HOST, False, False
+    gpu, is_on_host, has_implied = HOST, False, False
     for tensor in tensors:
         index = labelled_index(tensor)
         if index >= 0:
             if gpu not in (HOST, index):
                 refuse_mix(gpu, index)
             gpu = index
-        elif index == UNLABELLED and thread.backward_device != HOST:
-            has_gradient = True
+        elif index == UNLABELLED and thread.implied_device != HOST:
+            has_implied = True
         elif not takes_scalars or tensor.dim() > 0:
             is_on_host = is_on_host or tensor.is_cpu
     if gpu == HOST:
-        return thread.backward_device if has_gradient and not is_on_host else HOST
+        return thread.implied_device if has_implied and not is_on_host else HOST
     if is_on_host:
         refuse_mix(gpu, HOST)
     return gpu
@@ -69,8 +69,8 @@ def common_device(tensors: Sequence[Tensor], takes_scalars: bool = True) -> int:
 
 def require_beside(tensor: Tensor, index: int) -> None:
     own = labelled_index(tensor)
-    is_gradient = own == UNLABELLED and thread.backward_device != HOST
-    if max(own, HOST) != index and not is_gradient:
+    is_implied = own == UNLABELLED and thread.implied_device != HOST
+    if max(own, HOST) != index and not is_implied:
         refuse_mix(index, own)
 
 

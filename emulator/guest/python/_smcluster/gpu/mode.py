@@ -22,13 +22,16 @@ from _smcluster.gpu import functional_collectives, kernels, mixing, moves, opera
 from _smcluster.gpu.patching import Function, wraps
 from _smcluster.gpu.placement import PLAIN
 
-# These give no new storage, and take any devices.
-QUERIES_AND_VIEWS = frozenset(
+# These two kinds take any devices.
+QUERIES = frozenset(
     """__bool__ __float__ __index__ __int__ _has_compatible_shallow_copy_type _is_view
-    _set_grad_enabled as_strided chunk data_ptr dim element_size expand expand_as is_complex
-    is_contiguous is_floating_point is_same_size is_set_to item narrow ndimension nelement numel
-    permute requires_grad_ result_type select size split split_with_sizes squeeze storage_offset
-    stride t tolist transpose unbind unsqueeze untyped_storage view view_as""".split()
+    _set_grad_enabled data_ptr dim element_size is_complex is_contiguous is_floating_point
+    is_same_size is_set_to item ndimension nelement numel requires_grad_ result_type size
+    storage_offset stride tolist untyped_storage""".split()
+)
+VIEWS = frozenset(
+    """as_strided chunk expand expand_as narrow permute select split split_with_sizes squeeze t
+    transpose unbind unsqueeze view view_as""".split()
 )
 OVER_LISTS = ("_foreach_", "_fused_adam", "_fused_sgd", "_fused_adagrad")
 
@@ -44,13 +47,25 @@ def choose_handler(function: Any) -> Any:
             return functional_collectives.as_nccl(function)
         if not str(function).startswith("aten."):
             return operations.operation(function, str(function), mixing.of_any_gpu)
+    if name == "run_dtensor_rng_op":  # It is written in Python, for CUDA alone.
+        return functools.partial(with_mode, function.py_kernels[torch._C.DispatchKey.CUDA])
     if name in moves.HANDLERS:
         return functools.partial(moves.HANDLERS[name], function)
-    if name in QUERIES_AND_VIEWS:
+    if name in QUERIES:
         return function
+    if name in VIEWS:
+        return operations.view(function)
     if name.startswith(OVER_LISTS):
         return operations.over_lists(function, name)
-    return operations.operation(kernels.KERNELS.get(name, function), name)
+    handler = operations.operation(kernels.KERNELS.get(name, function), name)
+    is_attention = name == "scaled_dot_product_attention"
+    return functools.partial(attend, handler, function) if is_attention else handler
+
+
+def attend(handler: Function, function: Function, *args: Any, **kwargs: Any) -> Any:
+    if args and hasattr(args[0], "device_mesh"):
+        return with_mode(kernels.attention_on_shards, function, *args, **kwargs)
+    return handler(*args, **kwargs)
 
 
 handlers: dict[Any, Function] = {}

@@ -63,6 +63,7 @@ def operation(function: Function, name: str, locate: mixing.Locate | None = None
     is_random = randomness.is_random(name)
 
     def run_on(index: int, args: Any, kwargs: dict[str, Any]) -> Any:
+        runtime.thread.operating_on = index
         if index == HOST:
             if is_random:
                 randomness.require_host_generator(kwargs)
@@ -99,6 +100,16 @@ def operation(function: Function, name: str, locate: mixing.Locate | None = None
             return create(args, kwargs)
         index = find_device(args, kwargs)
         return place(run_on(index, args, kwargs), index)
+
+    return handle
+
+
+def view(function: Function) -> Function:
+    """It shares its tensor's label, unless that is a DTensor, which may have to copy."""
+
+    def handle(*args: Any, **kwargs: Any) -> Any:
+        result = function(*args, **kwargs)
+        return result if type(result) is Tensor else place(result, mixing.of_first(args, kwargs))
 
     return handle
 

@@ -1,7 +1,8 @@
 """Where each tensor is said to be. All are CPU tensors, and their storage carries a label.
 
 So views, `.data` and Parameters share it. What PyTorch's C++ makes by itself has none: that is
-taken to be on the host, except in a backward pass, where it is a gradient and fits any device.
+taken to be on the host, except in a backward pass or inside a DTensor's operation, where it fits
+any device.
 
 Call these only where the mode is off: in its handlers, or under `unobserved()`.
 """
@@ -69,7 +70,7 @@ def index_of(tensor: Tensor) -> int:
     index = labelled_index(tensor)
     if index != UNLABELLED:
         return index
-    return thread.backward_device if tensor.is_cpu else HOST
+    return thread.implied_device if tensor.is_cpu else HOST
 
 
 def place(value: Any, index: int) -> Any:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import threading
-from typing import Any
+from typing import Any, Iterator
 
 import torch
 
@@ -24,7 +25,8 @@ class Process:
 
 class Thread(threading.local):
     device = 0
-    backward_device = HOST  # That of the loss, while this thread computes its gradients.
+    operating_on = HOST  # The device of its latest operation.
+    implied_device = HOST  # Where a tensor without a label is taken to be.
 
 
 process = Process()
@@ -105,6 +107,16 @@ def exchange_device(index: int) -> int:
         return HOST
     previous, thread.device = thread.device, checked(index)
     return previous
+
+
+@contextlib.contextmanager
+def implying(index: int) -> Iterator[None]:
+    """For where PyTorch's C++ makes tensors by itself, and hands them to Python code."""
+    outer, thread.implied_device = thread.implied_device, max(index, thread.implied_device)
+    try:
+        yield
+    finally:
+        thread.implied_device = outer
 
 
 def note_fork() -> None:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from _smcluster.gpu import mixing, mode, operations, runtime
-from _smcluster.gpu.patching import Function, wraps
+from _smcluster.gpu.patching import Function, constant, wraps
 from _smcluster.gpu.placement import index_of, place, unobserved
 from _smcluster.gpu.runtime import HOST, thread
 from _smcluster.imports import after_import
@@ -19,11 +19,9 @@ from _smcluster.imports import after_import
 def run_backward(original: Function, outputs: Any, *args: Any, **kwargs: Any) -> Any:
     with unobserved():
         index = mixing.of_any_gpu([outputs], {})
-    outer, thread.backward_device = thread.backward_device, max(index, thread.backward_device)
-    try:
+    # Autograd's thread for a GPU has that one as its current device.
+    with runtime.implying(index), torch.cuda.device(index):
         gradients = original(outputs, *args, **kwargs)
-    finally:
-        thread.backward_device = outer
     inputs = kwargs.get("inputs", args[3] if len(args) > 3 else ())
     with unobserved():
         for gradient, source in zip(gradients or (), inputs):
@@ -90,6 +88,11 @@ def broadcast_coalesced(tensors: Any, devices: Any, buffer_size: int) -> Any:
     return [[tensor.cuda(device) for tensor in tensors] for device in devices]
 
 
+def dispatch_dtensor(original: Function, *args: Any, **kwargs: Any) -> Any:
+    with runtime.implying(thread.operating_on):
+        return mode.with_mode(original, *args, **kwargs)
+
+
 def observe_dtensor(module_name: str) -> None:
     """Its dispatcher works on the local tensors, with the mesh's device and its generator."""
     dispatcher = sys.modules[module_name].OpDispatcher
@@ -98,7 +101,7 @@ def observe_dtensor(module_name: str) -> None:
         "_dispatch_get_local_results_slow_path",
         "_dispatch_fast_path_python_tail",
     ):
-        wraps(dispatcher, name)(mode.with_mode)
+        wraps(dispatcher, name)(dispatch_dtensor)
 
 
 def compare_recomputed_unobserved() -> None:
@@ -107,7 +110,14 @@ def compare_recomputed_unobserved() -> None:
     checks["default"] = functools.partial(mode.without_mode, checks["default"])
 
 
+def keep_fakes_from_the_driver() -> None:
+    """DTensor works out shapes with tensors that have a device and no data."""
+    fake_mode = sys.modules["torch._subclasses.fake_tensor"].FakeTensorMode
+    fake_mode.avoid_device_init = property(constant(True))
+
+
 def install() -> None:
+    after_import("torch._subclasses.fake_tensor", keep_fakes_from_the_driver)
     after_import("torch.utils.checkpoint", compare_recomputed_unobserved)
     wraps(torch.autograd, "_engine_run_backward")(run_backward)
     wraps(Tensor, "register_hook")(register_hook)

@@ -8,6 +8,8 @@ from _smcluster.gpu.limits import refusal
 for name, mpi_name in (("RANK", "RANK"), ("WORLD_SIZE", "SIZE"), ("LOCAL_RANK", "LOCAL_RANK")):
     if f"OMPI_COMM_WORLD_{mpi_name}" in os.environ:
         os.environ[name] = os.environ[f"OMPI_COMM_WORLD_{mpi_name}"]
+    if name in os.environ:
+        os.environ[f"SMDATAPARALLEL_{name}"] = os.environ[name]
 if "SMDATAPARALLEL_SERVER_ADDR" in os.environ:
     os.environ.setdefault("MASTER_ADDR", os.environ["SMDATAPARALLEL_SERVER_ADDR"])
 os.environ.setdefault("MASTER_ADDR", "localhost")
