@@ -37,7 +37,7 @@ function(add_folder folder)
 endfunction()
 
 # The slowest to compile comes first, so that no core waits for it at the end.
-add_folder(serve emulator-client emulator-plan Boost::url OpenSSL::Crypto pugixml::pugixml)
+add_folder(serve emulator-client emulator-report emulator-plan Boost::url OpenSSL::Crypto pugixml::pugixml)
 add_folder(cli emulator-run CLI11::CLI11)
 add_folder(client emulator-record)
 add_folder(run emulator-diagnose emulator-report)

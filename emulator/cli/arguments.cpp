@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <map>
 
 #include "emulator/cli/commands.hpp"
 #include "emulator/common/spelling.hpp"
@@ -62,14 +63,28 @@ void add_number(CLI::App& app, const char* name, std::optional<Number>& value, N
   app.add_option_function<std::string>(name, store, help)->type_name("N");
 }
 
-void add_job_flags(CLI::App& app, JobFlags& job) {
-  app.option_defaults()->group("The job (these override a job file)");
+// `serve` hands every option of these three groups to each job's `run`.
+constexpr const char* overrides_group = "Overriding the job";
+constexpr const char* run_options_group = "How it runs here";
+constexpr const char* checks_group = "Checks";
+
+void add_overrides(CLI::App& app, JobFlags& job) {
+  app.option_defaults()->group(overrides_group);
   add_text(app, "--hosts", job.hosts, "N", "Number of hosts; 1 by default");
   add_text(app, "--instance-type", job.instance_type, "TYPE",
            "Such as ml.p4d.24xlarge; local by default");
   add_repeatable(app, "--group", job.groups, "NAME=TYPE:COUNT", "An instance group; repeatable");
   add_text(app, "--framework", job.framework, "NAME", "Whose launcher to act as")
       ->check(CLI::IsMember({"pytorch", "tensorflow", "generic"}));
+  add_repeatable(app, "--hp", job.hyperparameters, "KEY=VALUE", "A hyperparameter; repeatable");
+  add_repeatable(app, "--env", job.environment, "KEY=VALUE",
+                 "A variable for every host; repeatable");
+  add_repeatable(app, "--channel", job.channels, "NAME=PATH",
+                 "Input data: a path or s3:// prefix; repeatable");
+}
+
+void add_job_flags(CLI::App& app, JobFlags& job) {
+  app.option_defaults()->group("What an SDK would add to the job");
   add_text(app, "--framework-version", job.framework_version, "VERSION",
            "For the SDK's rules; else from the image's tag");
   add_text(app, "--distribution", job.distribution, "NAME|JSON",
@@ -78,11 +93,6 @@ void add_job_flags(CLI::App& app, JobFlags& job) {
   app.add_flag("--training-compiler", job.training_compiler, "Turn Training Compiler on");
   app.add_flag("--training-compiler-debug", job.training_compiler_debug,
                "The same, in its debug mode");
-  add_repeatable(app, "--hp", job.hyperparameters, "KEY=VALUE", "A hyperparameter; repeatable");
-  add_repeatable(app, "--env", job.environment, "KEY=VALUE",
-                 "A variable for every host; repeatable");
-  add_repeatable(app, "--channel", job.channels, "NAME=PATH",
-                 "Input data: a path or s3:// prefix; repeatable");
   add_text(app, "--source-dir", job.source_dir, "DIR",
            "The code, as a folder or .tar.gz; else the script's folder");
   add_text(app, "--checkpoints", job.checkpoints, "PATH",
@@ -93,8 +103,6 @@ void add_job_flags(CLI::App& app, JobFlags& job) {
   add_text(app, "--image", job.image, "IMAGE", "TrainingImage; only its name is used");
   add_text(app, "--role", job.role, "ARN", "RoleArn, for --print-job");
 }
-
-constexpr const char* run_options_group = "How it runs here";
 
 void add_run_options(CLI::App& app, RunOptions& options) {
   app.option_defaults()->group(run_options_group);
@@ -129,10 +137,23 @@ void add_run_options(CLI::App& app, RunOptions& options) {
   add_repeatable(app, "--fault", options.faults, "SPEC",
                  "KIND[:HOST][=DURATION][@TIME|@log:REGEX], where KIND is\nkill, late-start, "
                  "late-dns, cut or spot; repeatable");
+  add_text(app, "--until", options.until, "log:REGEX",
+           "End the job, as a success, at the first line that matches");
+  add_path(app, "--requirements", options.requirements, "FILE|none",
+           "In place of the source's requirements.txt");
   add_duration(app, "--timeout", options.timeout, "In place of MaxRuntimeInSeconds");
   add_duration(app, "--grace", options.grace, "From SIGTERM to SIGKILL; 2s by default");
   add_duration(app, "--stall-after", options.stall_after,
                "Explain a silence this long; 10s by default");
+}
+
+void add_checks(CLI::App& app, RunCommand& command) {
+  app.option_defaults()->group(checks_group);
+  app.add_flag("--strict", command.strict, "Exit 1 if there is any warning");
+  CLI::Option* expect = add_path(app, "--expect", command.options.expect, "FILE",
+                                 "Check the record against a partial one");
+  app.add_flag("--update", command.options.update, "Write that file from this run")->needs(expect);
+  add_path(app, "--junit", command.options.junit, "FILE", "Write a JUnit report");
 }
 
 void define_run(CLI::App& app, RunCommand& command) {
@@ -140,6 +161,7 @@ void define_run(CLI::App& app, RunCommand& command) {
   add_text(app, "job", command.job.target, "JOB.json|SCRIPT",
            "A CreateTrainingJob request, DescribeTrainingJob output, or a script")
       ->required();
+  add_overrides(app, command.job);
   add_job_flags(app, command.job);
   add_run_options(app, command.options);
   add_path(app, "--storage", command.options.storage, "DIR", "s3://bucket/key is DIR/bucket/key");
@@ -155,14 +177,10 @@ void define_run(CLI::App& app, RunCommand& command) {
   // For client/, and so hidden.
   app.add_flag_callback("--events", [&command] { command.options.output = OutputForm::events; })
       ->group("");
-  app.add_flag("--strict", command.strict, "Exit 1 if there is any warning");
-  CLI::Option* expect = add_path(app, "--expect", command.options.expect, "FILE",
-                                 "Check the record against a partial one");
-  app.add_flag("--update", command.options.update, "Write that file from this run")->needs(expect);
-  add_path(app, "--junit", command.options.junit, "FILE", "Write a JUnit report");
+  add_checks(app, command);
 }
 
-void define_serve(CLI::App& app, ServeCommand& command, RunOptions& options) {
+void define_serve(CLI::App& app, ServeCommand& command) {
   app.footer("Example:\n  smcluster serve -- python submit.py");
   app.add_option("command", command.command, "After --, a command to run against the endpoint");
   add_path(app, "--storage", command.storage, "DIR",
@@ -170,19 +188,28 @@ void define_serve(CLI::App& app, ServeCommand& command, RunOptions& options) {
   add_path(app, "--out", command.runs, "DIR",
            "Holds a folder for each job; smcluster-runs by default");
   app.add_option("--port", command.port, "Any free one by default");
-  add_run_options(app, options);
+  add_overrides(app, command.each.job);
+  add_run_options(app, command.each.options);
+  add_checks(app, command.each);
 }
 
 /// The options that were given to `serve`, for it to give to each `run`.
-Words given_run_flags(const CLI::App& serve, const RunOptions& options) {
+Words given_run_flags(const CLI::App& serve, const RunCommand& each) {
+  const std::map<std::string, Words> repeated{{"--fault", each.options.faults},
+                                              {"--hp", each.job.hyperparameters},
+                                              {"--env", each.job.environment},
+                                              {"--channel", each.job.channels},
+                                              {"--group", each.job.groups}};
   Words flags;
   for (const CLI::Option* option : serve.get_options()) {
-    if (option->get_group() != run_options_group || option->count() == 0 ||
-        option->get_name() == "--fault")
-      continue;
-    flags.push_back(option->get_name() + "=" + option->results().back());
+    const std::string name = option->get_name();
+    const bool is_for_run =
+        is_one_of(option->get_group(), {overrides_group, run_options_group, checks_group});
+    if (!is_for_run || option->count() == 0 || name == "--junit") continue;
+    for (const auto& value :
+         repeated.contains(name) ? repeated.at(name) : Words{option->results().back()})
+      flags.push_back(std::string(name).append("=").append(value));
   }
-  for (const auto& fault : options.faults) flags.push_back("--fault=" + fault);
   return flags;
 }
 
@@ -216,11 +243,11 @@ void require_no_empty_value(const Words& words) {
   }
 }
 
-/// The report that `run` was asked for, even on a command line that cannot be read.
+/// The report that was asked for, even on a command line that cannot be read.
 fs::path junit_named_in(const Words& arguments) {
   constexpr std::string_view joined = "--junit=";
   fs::path file;
-  for (size_t i = 2; i < arguments.size() && arguments[1] == "run"; ++i) {
+  for (size_t i = 2; i < arguments.size() && arguments[i] != "--"; ++i) {
     if (arguments[i - 1] == "--junit") file = arguments[i];
     if (arguments[i].starts_with(joined)) file = arguments[i].substr(joined.size());
   }
@@ -248,7 +275,7 @@ int parse_and_run(const Words& arguments, RunCommand& run) {
   ServeCommand serve;
   CLI::App& serve_app =
       *app.add_subcommand("serve", "Serve the SageMaker, S3 and Logs APIs to unchanged SDK code");
-  define_serve(serve_app, serve, run.options);
+  define_serve(serve_app, serve);
   serve_app.get_option("command")->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   const CLI::App& doctor =
       *app.add_subcommand("doctor", "Say what this machine offers, and how to get the rest");
@@ -280,7 +307,7 @@ int parse_and_run(const Words& arguments, RunCommand& run) {
   if (cache.parsed()) return cache_command(!cache_action.empty());
   if (!serve_app.parsed()) throw InputError("name a command.\n\n" + app.help());
   if (own_end != arguments.end()) serve.command.assign(own_end + 1, arguments.end());
-  serve.run_flags = given_run_flags(serve_app, run.options);
+  serve.run_flags = given_run_flags(serve_app, serve.each);
   return serve_command(serve);
 }
 

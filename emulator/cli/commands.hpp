@@ -19,11 +19,14 @@ struct ServeCommand {
   fs::path storage;
   fs::path runs;
   uint16_t port = 0;
-  Words run_flags;  ///< For each job's `smcluster run`.
+  RunCommand each;  ///< What every job is run with.
+  Words run_flags;  ///< The same, as typed.
   Words command;
 };
 
 int run_command(const RunCommand& command);
+/// Reads --expect's file before any job, so that a mistake in it costs no time and loses nothing.
+Json prepare_expectation(const RunOptions& options);
 /// As it is stored, piece by piece.
 void print_record(const fs::path& run);
 int show_command(const fs::path& run, bool json);

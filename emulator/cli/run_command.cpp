@@ -14,18 +14,6 @@
 namespace smcluster {
 namespace {
 
-/// Reads the file before the run, so that a mistake in it costs no time and loses nothing.
-Json prepare_expectation(const RunCommand& command) {
-  if (command.options.expect.empty()) return Json::object();
-  if (command.options.update &&
-      (!is_present(command.options.expect) || fs::is_empty(command.options.expect)))
-    return Json::object();
-  if (!is_present(command.options.expect))
-    throw InputError(command.options.expect.string() +
-                     " does not exist; add --update to write it from this run");
-  return read_expectation(command.options.expect);
-}
-
 Verdict verdict_on_warnings(const Record& summary) {
   Verdict verdict{"--strict"};
   for (const auto& finding : summary.findings) {
@@ -64,7 +52,9 @@ std::string replay_line(const RunCommand& command, const Job& job) {
 
 int conclude(const RunCommand& command, const Job& job, const Json& expected,
              const RunResult& result, Console& console) {
-  console.report("\n" + format_report(result.summary, Detail::brief));
+  // Whoever reads events shows these lines behind a name of its own.
+  const bool is_narrow = command.options.output == OutputForm::events && !command.options.dry_run;
+  console.report("\n" + format_report(result.summary, is_narrow ? Detail::narrow : Detail::brief));
   const std::vector<Verdict> verdicts = judge(command, expected, result, console);
   bool passed = true;
   for (const auto& verdict : verdicts) {
@@ -102,6 +92,15 @@ int conclude(const RunCommand& command, const Job& job, const Json& expected,
 
 }  // namespace
 
+Json prepare_expectation(const RunOptions& options) {
+  const fs::path& file = options.expect;
+  if (file.empty() || (options.update && (!is_present(file) || fs::is_empty(file))))
+    return Json::object();
+  if (!is_present(file))
+    throw InputError(file.string() + " does not exist; add --update to write it from this run");
+  return read_expectation(file);
+}
+
 void withdraw_junit_report(const fs::path& file) {
   if (!file.empty() && !is_stream(file) && is_junit_report(file))
     write_result(file, format_junit_without_result());
@@ -113,7 +112,7 @@ int run_command(const RunCommand& command) {
     print(composed.request);
     return exit_ok;
   }
-  const Json expected = prepare_expectation(command);
+  const Json expected = prepare_expectation(command.options);
   RunOptions options = command.options;
   if (command.json) options.output = OutputForm::text_on_stderr;
   if (!options.check) withdraw_junit_report(options.junit);

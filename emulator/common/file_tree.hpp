@@ -62,6 +62,11 @@ class PendingFile {
   void append(const Fd& source);
   int descriptor() const { return file_.get(); }
   void commit();
+  /// To another path on the same file system.
+  void commit_as(const fs::path& path) {
+    path_ = path;
+    commit();
+  }
 
   static bool is_pending_name(std::string_view name) {
     return name.starts_with(".smcluster-part-");

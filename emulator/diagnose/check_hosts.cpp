@@ -89,7 +89,8 @@ Sightings sigterm_not_delivered(const Evidence& evidence) {
   Sightings found;
   for (size_t attempt = 0; attempt < evidence.attempts.size(); ++attempt) {
     const AttemptOutcome& outcome = evidence.outcome.attempts[attempt];
-    if (outcome.ending == Ending::host_failed || outcome.ending == Ending::broken) continue;
+    constexpr std::array by_aws{Ending::stopped, Ending::timed_out, Ending::interrupted};
+    if (!has_item(by_aws, outcome.ending)) continue;
     for (size_t host = 0; host < outcome.hosts.size(); ++host) {
       if (!was_killed_unwarned(outcome.hosts[host], evidence.attempts[attempt][host])) continue;
       found.push_back({.message =
@@ -104,7 +105,7 @@ Sightings sigterm_not_delivered(const Evidence& evidence) {
 
 Sightings stalled(const Evidence& evidence) {
   if (evidence.outcome.stall.empty()) return {};
-  const bool recovered = evidence.has_completed();
+  const bool recovered = evidence.has_succeeded();
   return {
       {.message = fmt::format("No output and no work for a while{}: {}. Check that every host "
                               "reaches the same rendezvous, and that none leaves early.",
@@ -120,7 +121,7 @@ Sightings assumed_master(const Evidence& evidence) {
                                   ? evidence.name(run.cluster.groups[0].hosts[0])
                                   : preview.master;
   const bool went_wrong = evidence.last().ending == Ending::host_failed ||
-                          (!evidence.has_completed() && !evidence.outcome.stall.empty());
+                          (!evidence.has_succeeded() && !evidence.outcome.stall.empty());
   if (master == evidence.name(0) || !went_wrong) return {};
   const auto called_first = [](const HostOutcome& host) { return host.last_peer == 0U; };
   const bool was_called =
@@ -131,6 +132,15 @@ Sightings assumed_master(const Evidence& evidence) {
       {fmt::format("The master is {}, and the script seems to take algo-1 for it. AWS shuffles "
                    "the hosts, so use MASTER_ADDR, or master_hostname in SM_TRAINING_ENV.",
                    master)}};
+}
+
+Sightings until_not_reached(const Evidence& evidence) {
+  const RunOptions& options = evidence.run.options;
+  if (options.until.empty() || options.dry_run || !evidence.has_completed()) return {};
+  return {
+      {fmt::format("The job ended by itself, and no line matched --until {}. Check the pattern, "
+                   "and that the script trained at all.",
+                   options.until)}};
 }
 
 Sightings fault_not_fired(const Evidence& evidence) {

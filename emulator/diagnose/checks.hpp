@@ -36,6 +36,7 @@ Sightings stale_current_host(const Evidence& evidence);
 Sightings sigterm_not_delivered(const Evidence& evidence);
 Sightings stalled(const Evidence& evidence);
 Sightings assumed_master(const Evidence& evidence);
+Sightings until_not_reached(const Evidence& evidence);
 Sightings fault_not_fired(const Evidence& evidence);
 
 // check_files.cpp

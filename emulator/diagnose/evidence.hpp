@@ -34,6 +34,7 @@ struct Evidence {
   const std::vector<Observation>& hosts() const { return attempts.back(); }
   const std::string& name(size_t host) const { return run.hosts[host].name; }
   bool has_completed() const { return last().ending == Ending::completed; }
+  bool has_succeeded() const { return has_completed() || last().ending == Ending::reached_goal; }
 };
 
 }  // namespace smcluster

@@ -35,6 +35,7 @@ constexpr std::array checks{
     Check{"studio-single-host", Severity::warning, Needs::job, check::studio_single_host},
     Check{"suspect-switch", Severity::warning, Needs::job, check::suspect_switch},
     Check{"training-compiler", Severity::warning, Needs::job, check::training_compiler},
+    Check{"until-not-reached", Severity::warning, Needs::hosts, check::until_not_reached},
 };
 
 void add_launchers_findings(const Evidence& evidence, Findings& findings) {

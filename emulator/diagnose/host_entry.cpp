@@ -1,6 +1,7 @@
 #include "emulator/diagnose/host_entry.hpp"
 
 #include "launcher/contract/names.hpp"
+#include "launcher/run/error_capture.hpp"
 #include "launcher/run/machine.hpp"
 
 namespace smcluster {
@@ -60,6 +61,13 @@ std::string last_lines(const std::string& log) {
   return join(lines, "\n");
 }
 
+/// A runner or an SDK's driver prints pages after the script's own error.
+std::string explain_without_launcher(const std::string& log) {
+  ErrorCapture capture;
+  capture.add(log);
+  return capture.explanation(log.size());
+}
+
 }  // namespace
 
 Observation observe_host(const RunPlan& plan, const HostSpec& host, const fs::path& journal) {
@@ -100,7 +108,10 @@ HostRecord describe_host(const RunPlan& plan, const HostSpec& host, const HostOu
     entry.start_time = outcome.start_time;
     entry.end_time = outcome.end_time;
   }
-  if (!outcome.was_told_to_stop) entry.error = last_lines(secrets.masked(outcome.log_tail));
+  if (!outcome.was_told_to_stop) {
+    const std::string log = secrets.masked(outcome.log_tail);
+    entry.error = last_lines(plan.has_launcher ? log : explain_without_launcher(log));
+  }
   if (const auto& runner = observation.runner)
     entry.runner = {.kind = runner->kind,
                     .argv = secrets.masked(runner->argv),

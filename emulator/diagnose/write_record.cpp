@@ -21,7 +21,7 @@ struct FinalStatus {
 FinalStatus final_status(const RunOutcome& outcome) {
   const Ending ending =
       outcome.machine_error.empty() ? outcome.attempts.back().ending : Ending::broken;
-  if (ending == Ending::completed)
+  if (ending == Ending::completed || ending == Ending::reached_goal)
     return {Status::completed, "Completed", "Training job completed"};
   if (ending == Ending::host_failed || ending == Ending::broken)
     return {Status::failed, "Failed", "Training job failed"};
@@ -64,6 +64,8 @@ Record head_of_record(const RunPlan& plan, const RunOutcome& outcome) {
   const FinalStatus final = final_status(outcome);
   const std::vector<Transition> transitions = all_transitions(outcome, final);
   const auto failed = failed_host(outcome);
+  const bool reached_goal =
+      final.status == Status::completed && outcome.attempts.back().ending == Ending::reached_goal;
   return {.job = plan.job().name,
           .status = final.status,
           .secondary_status = final.secondary,
@@ -76,6 +78,7 @@ Record head_of_record(const RunPlan& plan, const RunOutcome& outcome) {
           .procs_per_host = plan.options.processes_per_host,
           .seed = plan.options.seed,
           .faults = plan.secrets.masked(plan.options.faults),
+          .ended_by = reached_goal ? plan.secrets.masked(plan.options.until) : "",
           .start_time = transitions.front().start_time,
           .end_time = transitions.back().end_time,
           .transitions = transitions,

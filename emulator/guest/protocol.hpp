@@ -17,6 +17,11 @@ using PathText = std::array<char, PATH_MAX>;
 inline constexpr const char* host_variable = "SMCLUSTER_HOST";
 /// Seconds since 1970, by which Python's hook knows an environment that the job made.
 inline constexpr const char* start_time_variable = "SMCLUSTER_START_TIME";
+/// Two options of the run's, for the hook that adapts the SDKs' drivers.
+inline constexpr const char* processes_variable = "SMCLUSTER_PROCS_PER_HOST";
+inline constexpr const char* requirements_variable = "SMCLUSTER_REQUIREMENTS";
+/// The server's URL, with its credentials. Python's hook sends every AWS client there.
+inline constexpr const char* endpoint_variable = "SMCLUSTER_ENDPOINT";
 inline constexpr const char* machine_name = "host.smcluster.internal";
 inline constexpr const char* studio_host_name = "sagemaker-local";
 /// Stands for the host's name in the paths below.

@@ -43,6 +43,8 @@ struct MetricDefinition {
 /// What a local run uses of a CreateTrainingJob request.
 struct Job {
   std::string name;
+  std::string region;  ///< These two come from a described job's ARN.
+  std::string account = "000000000000";
   std::string image;
   OrderedVariables hyperparameters;
   Environment environment;
@@ -66,6 +68,8 @@ struct Job {
   void set_hyperparameter(const std::string& key, const std::string& value);
   bool is_on(std::string_view key) const { return hyperparameter(key).is_true(); }
   std::string entry_point() const;
+  /// `train` is what the platform passes by default, and names the image's launcher.
+  bool has_own_command() const { return !command.empty() && command != Words{"train"}; }
   size_t host_count() const;
 };
 

@@ -137,6 +137,18 @@ void apply_flags(const JobFlags& flags, Json& request) {
   }
 }
 
+/// An image of one's own is mostly built on one of AWS's, and its name says nothing.
+Framework framework_of_switches(const Job& job) {
+  if (job.image.empty() || job.has_own_command()) return Framework::generic;
+  // Only the TensorFlow estimator adds model_dir.
+  const bool is_tensorflow = !job.hyperparameter("model_dir").is_none();
+  for (const auto& each : distribution_switches) {
+    if (job.is_on(each.name) && each.needs_a_framework)
+      return each.only_for.value_or(is_tensorflow ? Framework::tensorflow : Framework::pytorch);
+  }
+  return Framework::generic;
+}
+
 Framework choose_framework(const JobFlags& flags, const Job& job, const Json& distribution,
                            bool is_script) {
   for (const Framework framework :
@@ -149,7 +161,7 @@ Framework choose_framework(const JobFlags& flags, const Job& job, const Json& di
     return is_one_of(module, {pytorch_module, tensorflow_module}) ? framework_of(job.environment)
                                                                   : Framework::generic;
   }
-  const Framework fallback = is_script ? Framework::pytorch : Framework::generic;
+  const Framework fallback = is_script ? Framework::pytorch : framework_of_switches(job);
   return framework_of_image(job.image).value_or(
       framework_of_distribution(distribution).value_or(fallback));
 }
@@ -245,7 +257,9 @@ std::string printable(const JobFlags& flags, const ComposedJob& composed, Json r
 ComposedJob compose_job(const JobFlags& flags) {
   const bool is_script = !is_job_file(flags.target);
   const std::string source = is_script ? "the job" : flags.target;
-  Json request = is_script ? request_for_script(flags) : read_request(flags.target);
+  FiledRequest filed =
+      is_script ? FiledRequest{request_for_script(flags)} : read_request(flags.target);
+  Json& request = filed.request;
   if (!is_script) require_valid(request, source);
   ComposedJob composed;
   composed.as_filed = read_job({{"HyperParameters", member(request, "HyperParameters")},
@@ -269,6 +283,9 @@ ComposedJob compose_job(const JobFlags& flags) {
   }
   if (!flags.framework.empty()) composed.job.environment.erase(variable::training_module);
   composed.framework = choice.framework;
+  RE2::FullMatch(filed.arn, R"(arn:[\w-]+:sagemaker:([\w-]+):(\d{12}):.*)", &composed.job.region,
+                 &composed.job.account);
+  composed.resources = to_text(request["ResourceConfig"]);
   composed.compiler_warnings = apply_compiler_rules(composed.job, choice, is_script);
   locate_source(flags, is_script, composed);
   composed.request = printable(flags, composed, std::move(request));

@@ -29,7 +29,8 @@ struct JobFlags {
 };
 
 struct ComposedJob {
-  std::string request;  ///< As JSON, ready for the AWS CLI.
+  std::string request;    ///< As JSON, ready for the AWS CLI.
+  std::string resources;  ///< Its ResourceConfig alone.
   Job job;
   Job as_filed;  ///< The file's own values, whose secrets stay secret if flags override them.
   Framework framework = Framework::generic;

@@ -162,18 +162,18 @@ class Checker {
 
 }  // namespace
 
-Json read_request(const fs::path& file) {
+FiledRequest read_request(const fs::path& file) {
   Json document = read_json(file, max_request_bytes);
   if (!document.is_object()) {
     throw InputError(file.string() + " must hold one JSON object, a CreateTrainingJob request");
   }
   if (!document.contains("TrainingJobArn") && !document.contains("TrainingJobStatus"))
-    return document;
+    return {.request = std::move(document)};
   Json request = Json::object();
   for (const auto& name : field_names(request_shape(RequestRules::local))) {
     if (document.contains(name)) request[name] = std::move(document[name]);
   }
-  return request;
+  return {.request = std::move(request), .arn = text_member(document, "TrainingJobArn")};
 }
 
 std::vector<Violation> check_request(Json& request, RequestRules rules) {

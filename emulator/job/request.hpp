@@ -15,8 +15,13 @@ struct Violation {
   std::string advice;
 };
 
+struct FiledRequest {
+  Json request;
+  std::string arn;  ///< That of a described job.
+};
+
 /// Reads a CreateTrainingJob request, or the request inside DescribeTrainingJob's output.
-Json read_request(const fs::path& file);
+FiledRequest read_request(const fs::path& file);
 
 /// Also tidies what people type for what they mean: 5 for "5", "5" for 5, null for nothing.
 std::vector<Violation> check_request(Json& request, RequestRules rules);

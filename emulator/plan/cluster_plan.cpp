@@ -166,12 +166,12 @@ ConfigFiles ClusterPlan::config_files(size_t host) const {
 }
 
 Environment ClusterPlan::job_environment(size_t host) const {
-  std::string region = job.text_hyperparameter(hp::region);
+  std::string region = job.region.empty() ? job.text_hyperparameter(hp::region) : job.region;
   if (region.empty()) region = "us-east-1";
   Environment environment{
       {"TRAINING_JOB_NAME", job.name},
       {"TRAINING_JOB_ARN",
-       fmt::format("arn:aws:sagemaker:{}:000000000000:training-job/{}", region, job.name)},
+       fmt::format("arn:aws:sagemaker:{}:{}:training-job/{}", region, job.account, job.name)},
       {"AWS_REGION", region},
       {"AWS_EXECUTION_ENV", "AWS_ECS_EC2"},
       {"HOSTNAME", hosts[host].name},
@@ -211,7 +211,8 @@ ClusterPlan plan_cluster(Job job, Framework framework, const RunOptions& options
   const std::string submitted = job.text_hyperparameter(hp::submit_directory);
   if (!submitted.empty() && !Locations::is_s3(submitted))
     job.set_hyperparameter(hp::submit_directory, py_dumps(opt_ml::code));
-  if (options.processes_per_host)
+  // Only a launcher reads it. The SDK's drivers would pass it on to the script.
+  if (options.processes_per_host && !job.has_own_command())
     job.set_hyperparameter(hp::processes_per_host, std::to_string(*options.processes_per_host));
   if (options.timeout) job.max_runtime = *options.timeout;
 
@@ -219,6 +220,7 @@ ClusterPlan plan_cluster(Job job, Framework framework, const RunOptions& options
   plan_hosts(plan, options, machine);
   plan_gpus(plan, options, machine);
   plan_delays(plan, options);
+  if (!options.until.empty()) plan.goal_regex = parse_log_pattern(options.until, "--until");
   plan.shared_config = shared_config(plan);
   return plan;
 }

@@ -34,6 +34,7 @@ struct ClusterPlan {
   bool studio = false;
   bool studio_name = false;  ///< The one host is named as in Studio, and its name does not resolve.
   std::vector<Fault> faults;
+  std::string goal_regex;     ///< A line that matches ends the job as a success.
   ConfigFiles shared_config;  ///< `resources` holds only the end, which all hosts share.
 
   const GroupPlan& group_of(size_t host) const { return groups[hosts[host].group]; }

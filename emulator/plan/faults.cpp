@@ -20,6 +20,16 @@ Duration parse_duration(const std::string& text, const std::string& flag) {
   return Duration(std::llround(amount * milliseconds));
 }
 
+std::string parse_log_pattern(const std::string& text, const std::string& flag) {
+  constexpr std::string_view kind = "log:";
+  if (!text.starts_with(kind)) throw InputError(flag + ": write log:REGEX, such as 'log:step 10'");
+  std::string pattern = text.substr(kind.size());
+  const RE2 regex(pattern, RE2::Quiet);
+  if (pattern.empty() || !regex.ok())
+    throw InputError(flag + ": log: needs a regular expression in RE2's syntax. " + regex.error());
+  return pattern;
+}
+
 Fault parse_fault(const std::string& text, const Words& host_names) {
   const std::string flag = "--fault " + text;
   const auto require = [&](bool holds, const std::string& otherwise) {
@@ -53,10 +63,7 @@ Fault parse_fault(const std::string& text, const Words& host_names) {
           "it takes no duration; say when with @2s or @log:REGEX");
   require(kind != "spot" || host.empty(), "a spot interruption stops every host, so name none");
   if (when.starts_with("log:")) {
-    fault.log_regex = when.substr(4);
-    const RE2 regex(fault.log_regex, RE2::Quiet);
-    require(!fault.log_regex.empty() && regex.ok(),
-            "log: needs a regular expression in RE2's syntax. " + regex.error());
+    fault.log_regex = parse_log_pattern(when, flag);
   } else if (!when.empty()) {
     fault.time = parse_duration(when, flag);
   }

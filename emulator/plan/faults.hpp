@@ -19,6 +19,9 @@ struct Fault {
 /// Reads 90, 1.5s, 200ms, 2m or 1h. Throws InputError, naming `flag`.
 Duration parse_duration(const std::string& text, const std::string& flag);
 
+/// The REGEX of log:REGEX. Throws InputError, naming `flag`.
+std::string parse_log_pattern(const std::string& text, const std::string& flag);
+
 /// A fault without a host takes the last one.
 Fault parse_fault(const std::string& text, const Words& host_names);
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "emulator/guest/protocol.hpp"
+#include "emulator/storage/sdk_drivers.hpp"
 #include "launcher/contract/names.hpp"
 
 namespace smcluster {
@@ -48,8 +49,7 @@ HostSpec HostPlanner::spec(size_t host) const {
                 .checkpoint_store = plan_.checkpoint_store,
                 .variables = variables(host),
                 .working_folder = opt_ml::code};
-  // A command of the job's own decides nothing that could be shown without running it.
-  if (plan_.runs_script || plan_.has_launcher) spec.command = plan_.command;
+  if (plan_.starts_command) spec.command = plan_.command;
   spec.folders = {spec.private_folder, spec.private_folder / "tmp", spec.root};
   for (const char* folder : {"code", "input", "input/config", "input/data", "model", "output",
                              "output/data", "output/metrics", "output/metrics/sagemaker"}) {
@@ -158,10 +158,11 @@ void HostPlanner::add_channels(HostSpec& spec) const {
   for (const auto& data : all) {
     const auto place = plan_.cluster.place_in(data.channel, spec.index);
     if (!place) continue;
-    spec.channels.push_back({.data = &data,
-                             .place = place->index,
-                             .host_count = place->count,
-                             .is_delivered = plan_.runs_script});
+    spec.channels.push_back(
+        {.data = &data,
+         .place = place->index,
+         .host_count = place->count,
+         .is_delivered = plan_.runs_script || data.channel.name == sdk_drivers_channel});
     if (!data.channel.is_pipe()) spec.folders.push_back(spec.data_folder() / data.channel.name);
     const std::string listing = data.channel.name + "-manifest";
     const bool is_taken = std::any_of(all.begin(), all.end(), [&](const ChannelData& other) {

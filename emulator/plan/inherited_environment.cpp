@@ -17,7 +17,8 @@ bool is_inherited(const std::string& name, bool aws_credentials) {
   for (const char* prefix : {"LC_", "PYTHON", "CONDA_", "PYENV_", "PIP_", "SSL_CERT_"}) {
     if (name.starts_with(prefix)) return true;
   }
-  if (name.starts_with("AWS_") || name == "BOTO_CONFIG") return aws_credentials;
+  if (name.starts_with("AWS_") || is_one_of(name, {"BOTO_CONFIG", endpoint_variable}))
+    return aws_credentials;
   return is_proxy(name) ||
          is_one_of(name, {"HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "TZ", "no_proxy",
                           "NO_PROXY", "VIRTUAL_ENV", "LD_LIBRARY_PATH", "XDG_CACHE_HOME",
@@ -50,8 +51,9 @@ Environment inherited_environment(const Environment& caller, const fs::path& wor
   Environment environment{{"PATH", inherited_search_path(caller, working_folder)}};
   for (const auto& [name, value] : caller) {
     if (!is_inherited(name, aws_credentials)) continue;
-    const bool is_url = is_proxy(name) || name.starts_with("AWS_ENDPOINT_URL") ||
-                        is_one_of(name, {"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_PROXY"});
+    const bool is_url =
+        is_proxy(name) || name.starts_with("AWS_ENDPOINT_URL") ||
+        is_one_of(name, {"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_PROXY", endpoint_variable});
     const bool is_list = is_one_of(name, {"PYTHONPATH", "LD_LIBRARY_PATH"});
     environment[name] = is_url    ? url_from_hosts(value)
                         : is_list ? absolute_list(value, working_folder)

@@ -44,6 +44,8 @@ struct RunOptions {
   std::optional<int> gpus;
   std::optional<int> neuron_cores;
   Words faults;
+  std::string until;
+  fs::path requirements;  ///< In place of the source's; or no_requirements.
   std::optional<Duration> timeout;
   Duration grace{2000};
   Duration stall_after{10'000};

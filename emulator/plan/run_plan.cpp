@@ -6,6 +6,7 @@
 #include "emulator/plan/needs.hpp"
 #include "emulator/plan/previews.hpp"
 #include "emulator/plan/starter.hpp"
+#include "emulator/storage/sdk_drivers.hpp"
 #include "launcher/contract/names.hpp"
 
 namespace smcluster {
@@ -18,6 +19,9 @@ void plan_start(RunPlan& plan, const MachineFacts& machine) {
   plan.guest.entry_is_launcher = starter.kind == Starter::Kind::other_launcher;
   plan.guest.stops_at_runner = !plan.runs_script;
   plan.command = starter.command;
+  const bool drivers_decide = !plan.runs_script && !plan.inputs->sdk_driver.empty();
+  plan.starts_command = plan.runs_script || plan.has_launcher || drivers_decide;
+  if (drivers_decide) plan.command = dry_run_of_sdk_driver(plan.inputs->sdk_driver);
   if (plan.command.empty()) plan.command = {machine.helpers / "smcluster-launcher"};
   if (plan.guest.entry_is_launcher && has_text(plan.command[0], "/"))
     plan.command[0] = (machine.working_folder / plan.command[0]).lexically_normal();

@@ -68,9 +68,10 @@ struct RunPlan {
 
   /// What each group's leading host will do. None without a launcher and an entry point for it.
   std::vector<LaunchPlan> previews;
-  bool has_launcher = true;  ///< Otherwise the hosts' command is the job's own.
-  Words command;             ///< What hosts start, or would.
-  bool runs_script = true;   ///< Otherwise hosts only decide.
+  bool has_launcher = true;    ///< Otherwise the hosts' command is the job's own.
+  Words command;               ///< What hosts start, or would.
+  bool runs_script = true;     ///< Otherwise hosts only decide.
+  bool starts_command = true;  ///< A command of the job's own may have nothing to decide.
   Words compiler_warnings;
 
   std::vector<Need> needs;

@@ -5,11 +5,6 @@
 namespace smcluster {
 namespace {
 
-/// `train` is what the platform passes by default, and names the image's launcher.
-bool has_own_command(const Job& job) {
-  return !job.command.empty() && job.command != Words{"train"};
-}
-
 Words split_launcher(const std::string& text, const Environment& caller) {
   try {
     return split_like_dash(text, caller, {}).words;
@@ -24,7 +19,7 @@ Words split_launcher(const std::string& text, const Environment& caller) {
 }  // namespace
 
 Starter choose_starter(const Job& job, const RunOptions& options, const Environment& caller) {
-  if (has_own_command(job)) return {Starter::Kind::container_entrypoint, job.command};
+  if (job.has_own_command()) return {Starter::Kind::container_entrypoint, job.command};
   if (options.launcher.empty()) return {};
   const Words command = split_launcher(options.launcher, caller);
   if (command.empty()) throw InputError("--launcher names no program; give one, such as train");
@@ -33,7 +28,7 @@ Starter choose_starter(const Job& job, const RunOptions& options, const Environm
 
 bool starts_python(const Job& job, const RunOptions& options, const Source& source) {
   if (options.dry_run) return false;
-  if (has_own_command(job)) return has_text(job.command[0], "python");
+  if (job.has_own_command()) return has_text(job.command[0], "python");
   if (!options.launcher.empty()) return has_text(options.launcher, "python");
   return entry_kind(job.entry_point(), source.has("setup.py")) != EntryKind::command;
 }

@@ -68,6 +68,11 @@ Surroundings plan_surroundings(const ClusterPlan& cluster, const RunOptions& opt
            {"LD_PRELOAD", planned.preload_library},
            {start_time_variable, std::to_string(in_seconds(machine.now.time_since_epoch()))}});
   if (options.dry_run) variables[variable::dry_run] = "1";
+  if (options.processes_per_host)
+    variables[processes_variable] = std::to_string(*options.processes_per_host);
+  if (const fs::path& file = options.requirements; !file.empty())
+    variables[requirements_variable] =
+        file == no_requirements ? file : machine.working_folder / file;
   if (machine.python_was_shimmed) prepend_path(variables, "PATH", machine.python.parent_path());
   if (!machine.isolation.has_own_network) {
     // Open MPI 5 would ask the kernel whether eth0 leads to a peer, and the kernel has no eth0.

@@ -91,6 +91,7 @@ struct Record {
   std::optional<int> procs_per_host;
   std::optional<uint64_t> seed;
   Words faults;
+  std::string ended_by;  ///< The value of --until, if that ended the job.
   std::optional<Time> start_time;
   std::optional<Time> end_time;
   std::vector<Transition> transitions;

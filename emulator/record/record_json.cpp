@@ -101,6 +101,7 @@ void head_fields(Record& record, auto&& field) {
   field("procs_per_host", record.procs_per_host);
   field("seed", record.seed);
   field("faults", record.faults);
+  field("ended_by", record.ended_by);
   field("start_time", record.start_time);
   field("end_time", record.end_time);
   field("transitions", record.transitions);

@@ -81,8 +81,8 @@ Json expectation_from(const Record& record) {
                        {"format", "status", "secondary_status", "model", "output"});
   const bool failed = record.status == Status::failed;
   if (failed) expected["failure_reason"] = stable_reason(record.failure_reason);
-  const bool ran_to_its_end =
-      record.status == Status::completed || (failed && record.hosts.size() == 1);
+  const bool ran_to_its_end = (record.status == Status::completed && record.ended_by.empty()) ||
+                              (failed && record.hosts.size() == 1);
   Json hosts = Json::array();
   for (const auto& host : record.hosts) hosts.push_back(stable_host(host, ran_to_its_end));
   expected["hosts"] = std::move(hosts);

@@ -56,6 +56,20 @@ std::string format_junit(const Record& record, const std::vector<Verdict>& verdi
   return text.str();
 }
 
+std::string merge_junit(const std::vector<fs::path>& reports, const Verdict& verdict) {
+  pugi::xml_document merged;
+  merged.load_string(format_junit({.job = "smcluster"}, {verdict}, false).c_str());
+  for (const auto& file : reports) {
+    pugi::xml_document report;
+    report.load_string(
+        (is_present(file) ? read_file(file) : format_junit_without_result()).c_str());
+    merged.child("testsuites").append_copy(report.child("testsuites").child("testsuite"));
+  }
+  std::ostringstream text;
+  merged.save(text, "  ");
+  return text.str();
+}
+
 std::string format_junit_without_result() {
   const Verdict verdict{"status",
                         {"The job was refused, or did not reach its end. See smcluster's output."}};

@@ -53,9 +53,10 @@ std::string format_hosts(const HostRecords& hosts, Detail detail) {
   std::string table;
   const auto row = [&](std::string_view host, std::string_view exit, std::string_view kind,
                        const std::string& text) {
-    const bool cut = detail == Detail::brief && text.size() > 500;
+    const size_t room = detail == Detail::narrow ? 68 : 500;
+    const bool cut = detail != Detail::full && text.size() > room;
     table += fmt::format("{:<{}}  {:<4}  {:<14}  {}{}", host, width, exit, kind,
-                         cut ? text.substr(0, 500) : text, cut ? "..." : "");
+                         cut ? text.substr(0, room) : text, cut ? "..." : "");
     table.erase(table.find_last_not_of(' ') + 1) += '\n';
   };
   row("host", "exit", "runner", "command");

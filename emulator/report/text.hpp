@@ -4,7 +4,7 @@
 
 namespace smcluster {
 
-enum class Detail { brief, full };
+enum class Detail { narrow, brief, full };
 
 /// The table of hosts, the findings and the verdict, for people.
 std::string format_report(const Record& record, Detail detail);

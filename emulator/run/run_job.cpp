@@ -24,6 +24,7 @@ std::shared_ptr<const JobInputs> gather_inputs(const ComposedJob& composed,
   };
   const InputSearch search{.storage = options.storage,
                            .unpack_folder = unpack_folder,
+                           .requirements = options.requirements,
                            .data_is_optional = options.dry_run};
   return std::make_shared<const JobInputs>(find_inputs(composed, search));
 }
@@ -78,7 +79,7 @@ int run_job(const ComposedJob& composed, const RunOptions& options,
   if (options.check) return 0;
   const RunFolder folder(plan.out.root, token);
   const InstallFolder install_folder(plan, Cache(machine.caller));
-  console.tell({.kind = RunEvent::Kind::accepted});
+  console.tell({.kind = RunEvent::Kind::accepted, .text = composed.resources});
   if (!inputs->source.left_out.empty())
     console.say("/opt/ml/code leaves out " + join(inputs->source.left_out, ", "));
 

@@ -3,27 +3,13 @@
 #include <fmt/format.h>
 
 #include "emulator/common/file_tree.hpp"
+#include "emulator/guest/protocol.hpp"
 #include "emulator/plan/inherited_environment.hpp"
 
 namespace smcluster::api {
-namespace {
-
-// Without these two settings, the SDKs call the real STS and send telemetry.
-constexpr const char* sdk_settings = R"(SchemaVersion: '1.0'
-SageMaker:
-  PythonSDK:
-    Modules:
-      Session:
-        DefaultS3Bucket: {}
-      TelemetryOptOut: true
-)";
-
-}  // namespace
-
 Environment client_environment(const Environment& caller, const fs::path& folder, uint16_t port,
                                const Credentials& credentials) {
   write_atomically(folder / "empty", "");
-  write_atomically(folder / "sdk.yaml", fmt::format(sdk_settings, default_bucket));
   const std::string region =
       value_of(caller, "AWS_DEFAULT_REGION", value_of(caller, "AWS_REGION", "us-east-1"));
   Environment environment = caller;
@@ -32,12 +18,26 @@ Environment client_environment(const Environment& caller, const fs::path& folder
   });
   overlay(environment, no_aws_account(folder / "empty"));
   overlay(environment, bypass_proxy(caller, {}));
-  overlay(environment, {{"AWS_ENDPOINT_URL", fmt::format("http://127.0.0.1:{}", port)},
-                        {"AWS_ACCESS_KEY_ID", credentials.key_id},
-                        {"AWS_SECRET_ACCESS_KEY", credentials.secret},
-                        {"AWS_DEFAULT_REGION", region},
-                        {"AWS_REGION", region},
-                        {"SAGEMAKER_USER_CONFIG_OVERRIDE", folder / "sdk.yaml"}});
+  overlay(environment,
+          {{"AWS_ENDPOINT_URL", fmt::format("http://127.0.0.1:{}", port)},
+           {"AWS_ACCESS_KEY_ID", credentials.key_id},
+           {"AWS_SECRET_ACCESS_KEY", credentials.secret},
+           {"AWS_DEFAULT_REGION", region},
+           {"AWS_REGION", region},
+           {endpoint_variable, fmt::format("http://{}:{}@127.0.0.1:{}", credentials.key_id,
+                                           credentials.secret, port)}});
+  return environment;
+}
+
+Environment with_client_hook(Environment environment, const fs::path& hook,
+                             const fs::path& storage) {
+  if (has_text(hook.native(), ":")) {
+    throw std::runtime_error(
+        hook.string() +
+        " holds a colon, so PYTHONPATH cannot name it; install smcluster elsewhere");
+  }
+  prepend_path(environment, "PYTHONPATH", hook);
+  environment["SMCLUSTER_STORAGE"] = storage;
   return environment;
 }
 

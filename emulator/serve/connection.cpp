@@ -27,7 +27,7 @@ std::string head_of(const Response& response, bool keep_alive) {
   head.result(response.status);
   head.keep_alive(keep_alive);
   for (const auto& [name, value] : response.headers) head.set(name, value);
-  if (response.status != 204)
+  if (response.status != 204 && response.status != 304)
     head.content_length(response.file ? response.size : response.body.size());
   std::ostringstream text;
   text << head.base();

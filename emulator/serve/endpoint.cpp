@@ -1,8 +1,8 @@
 #include "emulator/serve/endpoint.hpp"
 
-#include <fmt/format.h>
-
 #include "emulator/serve/digest.hpp"
+#include "emulator/serve/identity.hpp"
+#include "emulator/serve/metrics.hpp"
 #include "emulator/serve/sagemaker.hpp"
 #include "emulator/serve/xml.hpp"
 #include "launcher/support/errors.hpp"
@@ -21,51 +21,55 @@ bool is_form(const Request& request) {
 Response error_response(const Request& request, const ApiError& error) {
   const XmlFields fields{{"Code", error.code}, {"Message", error.what()}};
   const bool s3 = has_text(request.header("authorization"), "/s3/");
-  if (!s3 && is_form(request)) {
+  if (!s3 && is_form(request) && request.path == "/") {
     XmlAnswer answer("ErrorResponse");
     answer.add("Error", fields);
     return answer.response(error.status);
   }
   if (s3 ||
       (!request.headers.contains("x-amz-target") && !request.headers.contains("authorization"))) {
-    return XmlAnswer("Error", fields).response(error.status);
+    const XmlAnswer answer("Error", fields);
+    for (const auto& [name, value] : error.details)
+      add_fields(answer.root(), {{name.c_str(), value}});
+    return answer.response(error.status);
   }
   return json_response({{"__type", error.code}, {"Message", error.what()}}, error.status);
-}
-
-Response caller_identity() {
-  XmlAnswer answer("GetCallerIdentityResponse");
-  answer.add("GetCallerIdentityResult",
-             {{"Arn", fmt::format("arn:aws:sts::{}:assumed-role/smcluster/local", account)},
-              {"UserId", "smcluster:local"},
-              {"Account", account}});
-  return answer.response();
 }
 
 }  // namespace
 
 Response Endpoint::route(Request& request) {
-  const Signature signature = read_signature(request, credentials_);
   parse_target(request);
-  if (signature.service == "s3") {
-    verify_signature(request, signature, request.header("x-amz-content-sha256"), credentials_);
-    return s3_.handle(request);
+  const Signature signature = read_signature(request, credentials_);
+  const std::string& service = signature.service;
+  if (service == "s3") {
+    const std::string payload =
+        signature.is_presigned ? "UNSIGNED-PAYLOAD" : request.header("x-amz-content-sha256");
+    verify_signature(request, signature, payload, credentials_);
+    return s3_.handle(request, signature.region);
   }
   const std::string body = request.whole_body();
   verify_signature(request, signature, to_hex(digest_of("sha256", body)), credentials_);
+  if (is_form(request)) return on_form(service, parse_form(body));
   const std::string target = request.header("x-amz-target");
-  const std::string operation = is_form(request) ? value_of(parse_form(body), "Action")
-                                : target.empty() ? request.method + " " + request.target
-                                                 : target.substr(target.rfind('.') + 1);
-  if (signature.service == "sts" && operation == "GetCallerIdentity") return caller_identity();
-  if (target.empty() || !is_one_of(signature.service, {"sagemaker", "logs"}))
-    throw unknown_operation(signature.service, operation);
+  if (target.empty()) throw unknown_operation(service, request.method + " " + request.target);
 
+  const std::string operation = target.substr(target.rfind('.') + 1);
   Json input = parse_json(body.empty() ? "{}" : body, "the request");
   if (!input.is_object()) throw InputError("the request must be a JSON object");
-  return json_response(signature.service == "logs"
-                           ? logs_.call(operation, input)
-                           : call_sagemaker(jobs_, operation, std::move(input), signature.region));
+  if (service == "logs") return json_response(logs_.call(operation, input));
+  if (service == "sagemaker")
+    return json_response(call_sagemaker(jobs_, operation, std::move(input), signature.region));
+  if (operation != "GetMetricStatistics") throw unknown_operation(service, operation);
+  return json_response(get_metric_statistics(jobs_, input));
+}
+
+Response Endpoint::on_form(const std::string& service, const Fields& form) {
+  if (service == "sts") return call_sts(form, credentials_);
+  if (service == "iam") return call_iam(form);
+  const std::string action = value_of(form, "Action");
+  if (action != "GetMetricStatistics") throw unknown_operation(service, action);
+  return get_metric_statistics(jobs_, form);
 }
 
 Response Endpoint::handle(Request& request) {

@@ -16,6 +16,7 @@ class Endpoint {
 
  private:
   Response route(Request& request);
+  Response on_form(const std::string& service, const Fields& form);
 
   Credentials credentials_;
   S3Service& s3_;

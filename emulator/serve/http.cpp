@@ -44,6 +44,15 @@ Fields parse_form(std::string_view text) {
   return fields;
 }
 
+Words listed_in(const Fields& form, const std::string& name) {
+  Words items;
+  while (true) {
+    const auto item = form.find(name + ".member." + std::to_string(items.size() + 1));
+    if (item == form.end()) return items;
+    items.push_back(item->second);
+  }
+}
+
 void parse_target(Request& request) {
   const size_t mark = request.target.find('?');
   request.path = percent_decode(request.target.substr(0, mark));

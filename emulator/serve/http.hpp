@@ -20,6 +20,7 @@ class ApiError : public std::runtime_error {
       : std::runtime_error(message), status(http_status), code(std::move(error_code)) {}
   unsigned status;
   std::string code;
+  Fields details;  ///< More elements of S3's XML.
 };
 
 inline ApiError unknown_operation(const std::string& service, const std::string& operation) {
@@ -56,6 +57,8 @@ using Handler = std::function<Response(Request&)>;
 /// Fills in `path` and `query` from `target`.
 void parse_target(Request& request);
 Fields parse_form(std::string_view text);
+/// The items NAME.member.1, NAME.member.2 and so on, of AWS's query protocol.
+Words listed_in(const Fields& form, const std::string& name);
 std::string percent_decode(std::string_view text);
 /// As Signature Version 4 does it. `kept` lists more characters that stay as they are.
 std::string percent_encode(std::string_view text, std::string_view kept = "");

@@ -21,7 +21,34 @@ void set_training_time(Json& description, double start, double end) {
       std::max(1L, std::lround(end - start));
 }
 
+void add_missing(Json& object, const Json& defaults) {
+  for (const auto& item : defaults.items()) {
+    if (!object.contains(item.key())) object[item.key()] = item.value();
+  }
+}
+
 }  // namespace
+
+Json with_service_defaults(Json request) {
+  add_missing(request, {{"EnableNetworkIsolation", false},
+                        {"EnableInterContainerTrafficEncryption", false},
+                        {"EnableManagedSpotTraining", false}});
+  add_missing(request["AlgorithmSpecification"], {{"EnableSageMakerMetricsTimeSeries", false}});
+  add_missing(request["OutputDataConfig"], {{"KmsKeyId", ""}, {"CompressionType", "GZIP"}});
+  add_missing(request["StoppingCondition"], {{"MaxRuntimeInSeconds", 86400}});
+  if (!request.contains("InputDataConfig")) return request;
+  for (Json& channel : request["InputDataConfig"]) {
+    add_missing(channel, {{"CompressionType", "None"}, {"RecordWrapperType", "None"}});
+    Json& source = channel["DataSource"];
+    if (source.contains("S3DataSource"))
+      add_missing(source["S3DataSource"], {{"S3DataDistributionType", "FullyReplicated"}});
+  }
+  return request;
+}
+
+bool has_ended(const Json& description) {
+  return !is_one_of(text_member(description, "TrainingJobStatus"), {"InProgress", "Stopping"});
+}
 
 Json describe_new_job(const Json& request, const std::string& arn) {
   const Json& output = request["OutputDataConfig"];
@@ -33,8 +60,6 @@ Json describe_new_job(const Json& request, const std::string& arn) {
       fmt::format("{}/{}/output/{}", trim(text_member(output, "S3OutputPath"), "/"),
                   text_member(request, "TrainingJobName"),
                   text_member(output, "CompressionType") == "NONE" ? "model" : "model.tar.gz");
-  if (!description.contains("StoppingCondition"))
-    description["StoppingCondition"]["MaxRuntimeInSeconds"] = 86400;
   enter_status(description, "InProgress", "Starting", "Starting the training job");
   return description;
 }
@@ -61,6 +86,8 @@ void add_transition(Json& description, const RunEvent& event) {
   description["LastModifiedTime"] =
       std::max(seconds_of(event.time), description["LastModifiedTime"].get<double>());
   enter_status(description, "InProgress", event.status, event.text);
+  if (event.status == "Downloading")
+    add_missing(description, {{"TrainingStartTime", description["LastModifiedTime"]}});
 }
 
 void add_record(Json& description, const Record& record) {

@@ -8,6 +8,11 @@
 
 namespace smcluster::api {
 
+/// Adds the fields that the service describes even where a request left them out.
+Json with_service_defaults(Json request);
+
+bool has_ended(const Json& description);
+
 Json describe_new_job(const Json& request, const std::string& arn);
 
 /// These two use the description's own last time, so that repeating them gives the same answer.

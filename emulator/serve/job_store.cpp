@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include "emulator/common/program.hpp"
+#include "emulator/common/wrap_line.hpp"
 #include "emulator/job/job_secrets.hpp"
 #include "emulator/record/record_file.hpp"
 #include "emulator/record/run_folder.hpp"
@@ -25,8 +26,16 @@ void mask(Json& value, const Secrets& secrets) {
 
 /// On the server's standard error, each line under the job's name.
 void show(const std::string& job, const std::string& lines) {
-  for (const auto& line : split(lines, "\n"))
-    dprintf(STDERR_FILENO, "[%s] %s\n", job.c_str(), line.c_str());
+  constexpr size_t width = 100;
+  for (const auto& line : split(lines, "\n")) {
+    for (const auto& part : wrap_line(line, width))
+      dprintf(STDERR_FILENO, "[%s] %s\n", job.c_str(), part.c_str());
+  }
+}
+
+bool has_warnings(const Record& record) {
+  return std::ranges::find(record.findings, Severity::warning, &Finding::severity) !=
+         record.findings.end();
 }
 
 }  // namespace
@@ -45,6 +54,7 @@ struct JobStore::Followed {
   std::promise<std::optional<Refusal>> verdict;  ///< CreateTrainingJob waits for it.
   bool is_accepted = false;
   std::string error;
+  JobEnd end{.name = name, .exit_status = exit_machine};
 };
 
 JobStore::JobStore(JobSettings settings) : settings_(std::move(settings)) {
@@ -62,7 +72,40 @@ void JobStore::close() {
 
 void JobStore::wait_for_all() {
   std::unique_lock lock(mutex_);
-  job_ended_.wait(lock, [this] { return live_.empty(); });
+  changed_.wait(lock, [this] { return live_.empty(); });
+}
+
+uint64_t JobStore::version() {
+  const std::lock_guard lock(mutex_);
+  return version_;
+}
+
+void JobStore::wait_for_change(uint64_t since, Duration limit) {
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, limit, [&] { return version_ != since; });
+}
+
+void JobStore::announce_change() {
+  const std::lock_guard lock(mutex_);
+  ++version_;
+  changed_.notify_all();
+}
+
+void JobStore::note_shown(const Json& job) {
+  const std::lock_guard lock(mutex_);
+  if (has_ended(job)) seen_to_end_.insert(text_member(job, "TrainingJobName"));
+}
+
+std::vector<JobEnd> JobStore::ends() {
+  const std::lock_guard lock(mutex_);
+  for (auto& end : ends_) end.was_seen = seen_to_end_.contains(end.name);
+  return ends_;
+}
+
+size_t JobStore::live_count() {
+  const std::lock_guard lock(mutex_);
+  return static_cast<size_t>(std::ranges::count_if(
+      live_, [this](const auto& job) { return !seen_to_end_.contains(job.first); }));
 }
 
 void JobStore::save(const Json& description) const {
@@ -129,16 +172,25 @@ void JobStore::see_through(Followed& job) {
   const std::lock_guard lock(mutex_);
   live_.erase(job.name);
   job.claim.reset();
-  job_ended_.notify_all();
+  if (job.is_accepted) ends_.push_back(job.end);
+  ++version_;
+  changed_.notify_all();
   if (!job.is_accepted) job.verdict.set_value(refusal);
 }
 
 std::shared_ptr<RunClient> JobStore::launch(const Followed& job) {
   RunClient::Settings settings = settings_.run;
   append(settings.flags, {"--out", run_folder(job.name)});
+  if (settings_.writes_junit) append(settings.flags, {"--junit", junit_report(job.name)});
+  // With its ARN, the run knows the region that the client chose.
+  Json filed = job.request;
+  filed["TrainingJobArn"] = job.description["TrainingJobArn"];
+  settings.environment.erase("AWS_REGION");
+  settings.environment["AWS_DEFAULT_REGION"] =
+      split(text_member(filed, "TrainingJobArn"), ":").at(3);
   const std::lock_guard lock(mutex_);
   if (closing_) throw std::runtime_error("smcluster serve is ending");
-  auto run = std::make_shared<RunClient>(settings, to_text(job.request));
+  auto run = std::make_shared<RunClient>(settings, to_text(filed));
   live_[job.name] = {.run = run};
   return run;
 }
@@ -146,10 +198,13 @@ std::shared_ptr<RunClient> JobStore::launch(const Followed& job) {
 void JobStore::take_event(Followed& job, const RunEvent& event) {
   switch (event.kind) {
     case RunEvent::Kind::accepted:
+      // Clients wait for as many log streams as there are hosts, and --hosts may have changed that.
+      job.description["ResourceConfig"] = job.request["ResourceConfig"] = Json::parse(event.text);
       return accept(job);
     case RunEvent::Kind::status:
       add_transition(job.description, event);
-      return save(job.description);
+      save(job.description);
+      return announce_change();
     case RunEvent::Kind::error:
       job.error = event.text;
       return job.is_accepted ? show(job.name, event.text) : void();
@@ -172,7 +227,12 @@ void JobStore::conclude(Followed& job, int exit_status) {
   if (!job.is_accepted && exit_status == exit_bad_input) throw InputError(job.error);
   // Before it accepts a job, a run leaves its folder alone, which may hold an earlier record.
   const bool is_recorded = job.is_accepted && is_present(RunLayout{run_folder(job.name)}.record());
-  if (is_recorded) add_record(job.description, read_record(run_folder(job.name)));
+  if (is_recorded) {
+    const Record record = read_record(run_folder(job.name));
+    add_record(job.description, record);
+    job.end.has_warnings = has_warnings(record);
+  }
+  job.end.exit_status = exit_status;
   std::unique_lock lock(mutex_);
   const bool was_signalled = exit_status > 128;
   if (was_signalled && live_.at(job.name).stop_requested) {
@@ -194,10 +254,11 @@ void JobStore::pause_during(const std::function<void()>& work) {
 }
 
 void JobStore::stop(const std::string& name) {
-  const std::string status = describe(name)["TrainingJobStatus"];
+  const Json description = describe(name);
+  const std::string status = description["TrainingJobStatus"];
   const std::lock_guard lock(mutex_);
   const auto job = live_.find(name);
-  if (job == live_.end() || !is_one_of(status, {"InProgress", "Stopping"}))
+  if (job == live_.end() || has_ended(description))
     throw ApiError(
         400, "ValidationException",
         "The request was rejected because the training job is in status " + status + ".");

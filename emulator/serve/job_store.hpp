@@ -5,16 +5,19 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "emulator/client/run_client.hpp"
 #include "emulator/common/json.hpp"
+#include "emulator/serve/outcome.hpp"
 
 namespace smcluster::api {
 
 struct JobSettings {
   fs::path runs;
   fs::path state;           ///< Holds a folder for each job.
-  RunClient::Settings run;  ///< All but the run's folder.
+  RunClient::Settings run;  ///< All but the run's folder and its report.
+  bool writes_junit = false;
 };
 
 /// The server's training jobs. Each is a description on disk, which any server on the same folder
@@ -30,6 +33,18 @@ class JobStore {
   Json describe(const std::string& name);
   Words names() const;
   fs::path run_folder(const std::string& name) const { return settings_.runs / name; }
+  fs::path state_folder(const std::string& name) const { return settings_.state / name; }
+  fs::path junit_report(const std::string& name) const { return state_folder(name) / "junit.xml"; }
+
+  /// A client is about to get this description, or summary.
+  void note_shown(const Json& job);
+  /// Those that this server started, in the order of their ends.
+  std::vector<JobEnd> ends();
+  size_t live_count();
+
+  /// Rises whenever a job of this server's changes.
+  uint64_t version();
+  void wait_for_change(uint64_t since, Duration limit);
 
   /// Stops every job, and any that starts later. Called again, it has their hosts killed.
   void close();
@@ -52,10 +67,14 @@ class JobStore {
   void accept(Followed& job);
   void conclude(Followed& job, int exit_status);
   void save(const Json& description) const;
+  void announce_change();
 
   JobSettings settings_;
   std::mutex mutex_;
-  std::condition_variable job_ended_;
+  std::condition_variable changed_;
+  uint64_t version_ = 0;
+  std::vector<JobEnd> ends_;
+  std::set<std::string> seen_to_end_;
   std::map<std::string, Live> live_;
   std::map<std::string, Json> requests_;  ///< As given; those on disk have their secrets masked.
   bool closing_ = false;

@@ -8,6 +8,7 @@
 
 #include "emulator/common/file_tree.hpp"
 #include "emulator/serve/http.hpp"
+#include "emulator/serve/log_filter.hpp"
 
 namespace smcluster::api {
 namespace {
@@ -40,16 +41,16 @@ size_t add_events(std::string_view text, int64_t time, size_t limit, Json& event
 }  // namespace
 
 Json LogsService::call(const std::string& operation, const Json& input) {
-  if (!is_one_of(operation, {"DescribeLogStreams", "GetLogEvents"}))
+  if (!is_one_of(operation, {"DescribeLogStreams", "GetLogEvents", "FilterLogEvents"}))
     throw unknown_operation("CloudWatch Logs", operation);
   if (text_member(input, "logGroupName", text_member(input, "logGroupIdentifier")) !=
       "/aws/sagemaker/TrainingJobs")
     not_found("group");
+  if (operation == "FilterLogEvents") return filter_events(input);
   return operation == "GetLogEvents" ? get_events(input) : describe_streams(input);
 }
 
-Json LogsService::describe_streams(const Json& input) {
-  const std::string prefix = text_member(input, "logStreamNamePrefix");
+std::map<std::string, int64_t> LogsService::streams_with(const std::string& prefix) {
   std::map<std::string, int64_t> streams;
   for (const auto& job : jobs_.names()) {
     if (!(job + "/").starts_with(prefix) && !prefix.starts_with(job + "/")) continue;
@@ -57,10 +58,45 @@ Json LogsService::describe_streams(const Json& input) {
     for (const auto& file : names_in(RunLayout{jobs_.run_folder(job)}.logs())) {
       const std::string name =
           fmt::format("{}/{}-{}", job, fs::path(file).stem().string(), created);
-      if (name.starts_with(prefix) && name > text_member(input, "nextToken"))
-        streams[name] = created * 1000;
+      if (name.starts_with(prefix)) streams[name] = created * 1000;
     }
   }
+  return streams;
+}
+
+/// A page comes from one stream, and its token names the next stream to read and the place in it.
+Json LogsService::filter_events(const Json& input) {
+  const LogFilter filter(text_member(input, "filterPattern"));
+  const Words named = words_in(member(input, "logStreamNames"));
+  Words token = split(text_member(input, "nextToken"), " ");
+  token.resize(2);
+  for (const auto& [stream, created] : streams_with(text_member(input, "logStreamNamePrefix"))) {
+    if (stream < token[0] || (!named.empty() && !has_item(named, stream))) continue;
+    Json query = input;
+    query.update(
+        {{"logStreamName", stream},
+         {"startFromHead", true},
+         {"nextToken", stream == token[0] ? token[1] : ""},
+         // Here the end counts too.
+         {"endTime", std::min(number_or(input, "endTime", INT64_MAX), INT64_MAX - 1) + 1}});
+    Json page = get_events(query);
+    if (page["events"].empty()) continue;
+    const std::string next = stream + " " + text_member(page, "nextForwardToken");
+    Json found = Json::array();
+    for (Json& event : page["events"]) {
+      if (!filter.matches(event["message"])) continue;
+      event["logStreamName"] = stream;
+      found.push_back(std::move(event));
+    }
+    return {
+        {"events", std::move(found)}, {"searchedLogStreams", Json::array()}, {"nextToken", next}};
+  }
+  return {{"events", Json::array()}, {"searchedLogStreams", Json::array()}};
+}
+
+Json LogsService::describe_streams(const Json& input) {
+  auto streams = streams_with(text_member(input, "logStreamNamePrefix"));
+  streams.erase(streams.begin(), streams.upper_bound(text_member(input, "nextToken")));
   Json answer = {{"logStreams", Json::array()}};
   const auto limit = static_cast<size_t>(std::max<int64_t>(1, number_or(input, "limit", 50)));
   for (const auto& [name, created] : streams) {

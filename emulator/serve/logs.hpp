@@ -21,6 +21,9 @@ class LogsService {
 
   Json describe_streams(const Json& input);
   Json get_events(const Json& input);
+  Json filter_events(const Json& input);
+  /// With the time at which each was made.
+  std::map<std::string, int64_t> streams_with(const std::string& prefix);
   std::vector<Stretch> stretches_of(const fs::path& file);
 
   JobStore& jobs_;

@@ -24,7 +24,20 @@ bool is_bucket_name(const std::string& name) {
 }
 
 std::string version_of(const struct stat& status) {
+  if (S_ISDIR(status.st_mode)) return "folder";
   return fmt::format("{}.{}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+void remember(int file, const Fields& headers) {
+  struct stat status {};
+  checked(fstat(file, &status), "examine an object");
+  const std::string text = version_of(status) + "\n" + join(to_assignments(headers), "\n");
+  // Without attributes, the contents still count.
+  fsetxattr(file, attribute_name, text.data(), text.size(), 0);
+}
+
+bool is_marked(const fs::path& folder) {
+  return getxattr(folder.c_str(), attribute_name, nullptr, 0) >= 0;
 }
 
 }  // namespace
@@ -39,15 +52,35 @@ Words ObjectStore::buckets() const {
   return names;
 }
 
-fs::path ObjectStore::bucket_path(const std::string& bucket, bool must_exist) const {
+fs::path ObjectStore::bucket_path(const std::string& bucket) const {
   if (!is_bucket_name(bucket))
     throw ApiError(400, "InvalidBucketName", "The specified bucket is not valid.");
   fs::path path = root_ / bucket;
   if (!is_inside(path, root_))
     throw ApiError(403, "AccessDenied", "That bucket is a link out of the storage folder.");
-  if (must_exist && !fs::is_directory(path))
-    throw ApiError(404, "NoSuchBucket", "There is no folder " + path.string());
   return path;
+}
+
+void ObjectStore::use_bucket(const std::string& bucket) {
+  const fs::path path = bucket_path(bucket);
+  const std::lock_guard lock(mutex_);
+  if (removed_buckets_.contains(bucket))
+    throw ApiError(404, "NoSuchBucket", "The specified bucket does not exist.");
+  fs::create_directory(path);
+}
+
+void ObjectStore::add_bucket(const std::string& bucket) {
+  fs::create_directory(bucket_path(bucket));
+  const std::lock_guard lock(mutex_);
+  removed_buckets_.erase(bucket);
+}
+
+void ObjectStore::remove_bucket(const std::string& bucket) {
+  const std::lock_guard lock(mutex_);
+  const int refusal = rmdir(bucket_path(bucket).c_str());
+  if (refusal != 0)
+    throw ApiError(409, "BucketNotEmpty", "The bucket you tried to delete is not empty.");
+  removed_buckets_.insert(bucket);
 }
 
 fs::path ObjectStore::object_path(const std::string& bucket, const std::string& key) const {
@@ -68,20 +101,28 @@ fs::path ObjectStore::object_path(const std::string& bucket, const std::string& 
   return path;
 }
 
+bool ObjectStore::holds_object(const fs::path& path) {
+  std::error_code missing;
+  if (path.has_filename()) return fs::is_regular_file(path, missing);
+  // An empty folder can only have been made on purpose.
+  return fs::is_directory(path, missing) && (is_marked(path) || fs::is_empty(path, missing));
+}
+
 Fd ObjectStore::open_object(const fs::path& path) {
   Fd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  struct stat status {};
   if (!file && errno != ENOENT && errno != ENOTDIR) throw_errno("open " + path.string());
-  if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) {
-    throw ApiError(404, "NoSuchKey", "The specified key does not exist.");
-  }
+  if (!file || !holds_object(path))
+    throw ApiError(404, "NoSuchKey",
+                   "The specified key does not exist: there is no file " + path.string());
   return file;
 }
 
 ObjectInfo ObjectStore::describe(const Fd& file) {
   struct stat status {};
   checked(fstat(file.get(), &status), "examine an object");
-  ObjectInfo info{"", static_cast<uint64_t>(status.st_size), status.st_mtim.tv_sec};
+  const bool is_marker = S_ISDIR(status.st_mode);
+  ObjectInfo info{.size = is_marker ? 0 : static_cast<uint64_t>(status.st_size),
+                  .modified = status.st_mtim.tv_sec};
   std::string stored(4096, '\0');
   stored.resize(static_cast<size_t>(
       std::max<ssize_t>(0, fgetxattr(file.get(), attribute_name, stored.data(), stored.size()))));
@@ -92,12 +133,23 @@ ObjectInfo ObjectStore::describe(const Fd& file) {
   return info;
 }
 
-void ObjectStore::remember(int file, const Fields& headers) {
-  struct stat status {};
-  checked(fstat(file, &status), "examine an object");
-  const std::string text = version_of(status) + "\n" + join(to_assignments(headers), "\n");
-  fsetxattr(file, attribute_name, text.data(), text.size(),
-            0);  // Without attributes, the contents still count.
+void ObjectStore::add(const std::string& bucket, const std::string& key, PendingFile& file,
+                      const Fields& headers) const {
+  const fs::path path = object_path(bucket, key);
+  const bool is_marker = key.ends_with('/');
+  if (is_marker && lseek(file.descriptor(), 0, SEEK_END) > 0)
+    throw ApiError(400, "InvalidArgument",
+                   "A key that ends in / is a folder here, and holds no data.");
+  std::error_code error;
+  fs::create_directories(path.parent_path(), error);
+  if (error == std::errc::not_a_directory || error == std::errc::file_exists ||
+      (!is_marker && fs::is_directory(path))) {
+    throw ApiError(409, "OperationAborted",
+                   "Keys are paths here, so one key cannot also be the folder of another.");
+  }
+  if (is_marker) return remember(open_file(path, O_RDONLY | O_DIRECTORY).get(), headers);
+  remember(file.descriptor(), headers);
+  file.commit_as(path);
 }
 
 ObjectStore::Names ObjectStore::sorted_names(const fs::path& folder, bool may_reuse) {
@@ -140,13 +192,13 @@ void ObjectStore::list_folder(const fs::path& bucket, const std::string& folder,
       const std::string common = key.substr(0, cut + query.delimiter.size());
       if (common > query.after) found.push_back({.key = common, .is_prefix = true});
       query.after = std::max(query.after, common);
-    } else if (is_folder) {
-      list_folder(bucket, key, query, found);
-    } else if (const Fd file(open((bucket / key).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-               file && key > query.after) {
-      found.push_back(describe(file));
-      found.back().key = key;
+      continue;
     }
+    const bool is_wanted = key > query.after && key.starts_with(query.prefix) &&
+                           (!is_folder || holds_object(bucket / key));
+    const Fd file(is_wanted ? open((bucket / key).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1);
+    if (file) found.emplace_back(describe(file)).key = key;
+    if (is_folder) list_folder(bucket, key, query, found);
   }
 }
 
@@ -159,12 +211,18 @@ std::vector<ObjectInfo> ObjectStore::list(const std::string& bucket, const ListQ
 
 void ObjectStore::remove(const std::string& bucket, const std::string& key) {
   const fs::path path = object_path(bucket, key);
-  if (unlink(path.c_str()) != 0 && errno != ENOENT && errno != EISDIR && errno != ENOTDIR)
-    throw_errno("delete " + key);
-  // S3 has no empty folders.
-  for (fs::path folder = fs::path(key).parent_path();
-       !folder.empty() && rmdir((root_ / bucket / folder).c_str()) == 0;) {
-    folder = folder.parent_path();
+  if (!holds_object(path)) return;
+  if (key.ends_with('/')) {
+    removexattr(path.c_str(), attribute_name);
+  } else {
+    fs::remove(path);
+  }
+  // S3 has no empty folders, but for their markers.
+  for (fs::path folder = fs::path(key).parent_path(); !folder.empty();
+       folder = folder.parent_path()) {
+    const fs::path real = root_ / bucket / folder;
+    const bool is_gone = !is_marked(real) && rmdir(real.c_str()) == 0;
+    if (!is_gone) return;
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <set>
 
 #include "emulator/common/file_tree.hpp"
 #include "emulator/serve/http.hpp"
@@ -28,19 +29,27 @@ class ObjectStore {
   explicit ObjectStore(const fs::path& root) : root_(fs::canonical(root)) {}
 
   Words buckets() const;
-  /// These throw for a name that cannot be stored, or a bucket that is missing.
-  fs::path bucket_path(const std::string& bucket, bool must_exist = true) const;
+  /// These throw for a name that cannot be stored.
+  fs::path bucket_path(const std::string& bucket) const;
   fs::path object_path(const std::string& bucket, const std::string& key) const;
+
+  /// Launch code names buckets that exist on AWS, so each is made at its first use. Throws
+  /// NoSuchBucket for one that a client has removed.
+  void use_bucket(const std::string& bucket);
+  void add_bucket(const std::string& bucket);
+  void remove_bucket(const std::string& bucket);
 
   /// In key order; returns one more than the limit if there are more.
   std::vector<ObjectInfo> list(const std::string& bucket, const ListQuery& query);
+  /// A key that ends in / marks a folder. The headers last until something else changes the file.
+  void add(const std::string& bucket, const std::string& key, PendingFile& file,
+           const Fields& headers) const;
   void remove(const std::string& bucket, const std::string& key);
 
+  static bool holds_object(const fs::path& path);
   /// Throws NoSuchKey.
   static Fd open_object(const fs::path& path);
   static ObjectInfo describe(const Fd& file);
-  /// Keeps the headers with the file, for as long as nothing else changes it.
-  static void remember(int file, const Fields& headers);
 
  private:
   using Names = std::shared_ptr<const Words>;
@@ -50,6 +59,7 @@ class ObjectStore {
 
   fs::path root_;
   std::mutex mutex_;
+  std::set<std::string> removed_buckets_;
   /// Large folders' names, so that each further page of a listing need not sort them again.
   std::map<fs::path, std::pair<fs::file_time_type, Names>> listings_;
 };

@@ -1,21 +1,23 @@
 #pragma once
 
 #include "emulator/serve/object_store.hpp"
+#include "emulator/serve/upload_folder.hpp"
 
 namespace smcluster::api {
 
 /// The S3 operations that training needs, with path-style addresses.
 class S3Service {
  public:
-  /// Unfinished multipart uploads are kept in `uploads`.
-  S3Service(const fs::path& storage, fs::path uploads)
-      : store_(storage), uploads_(std::move(uploads)) {}
+  /// Unfinished multipart uploads are kept below `uploads`.
+  S3Service(const fs::path& storage, const fs::path& uploads)
+      : store_(storage), uploads_(uploads) {}
 
-  Response handle(const Request& request);
+  Response handle(const Request& request, const std::string& region);
 
  private:
   struct Call {
     const Request& request;
+    std::string region;
     std::string bucket;
     std::string key;
 
@@ -24,27 +26,36 @@ class S3Service {
     std::string parameter(std::string_view name) const { return value_of(request.query, name); }
   };
 
+  // s3_buckets.cpp
   Response list_buckets() const;
   Response on_bucket(const Call& call);
   Response list_objects(const Call& call);
   Response delete_objects(const Call& call);
-  Response on_object(const Call& call);
-  Response get_object(const Call& call) const;
-  Response put_object(const Call& call) const;
-  Response copy_object(const Call& call) const;
-  Fd open_copy_source(const Call& call) const;
-  void read_body_from_copy_source(const Call& call, Request& request) const;
-  Response start_multipart(const Call& call) const;
-  Response on_multipart(const Call& call) const;
-  Response complete_multipart(const Call& call, const fs::path& folder) const;
-
-  /// Where a new object goes. Throws if a file and a folder would need the same name.
-  fs::path place_for(const Call& call) const;
-  static Fields headers_to_keep(const Request& request);
   [[noreturn]] static void refuse(const Call& call, const std::string& subresource);
 
+  // s3_objects.cpp
+  Response on_object(const Call& call);
+  Response get_object(const Call& call) const;
+  Response put_object(const Call& call);
+  Response copy_object(const Call& call);
+  Fd open_copy_source(const Call& call) const;
+  void read_body_from_copy_source(const Call& call, Request& request) const;
+  /// An object to be. Its conditions are checked now, to spare an upload, and again by `commit`.
+  PendingFile begin_object(const Call& call) const;
+  void commit(const Call& call, PendingFile& file, const Fields& headers);
+  void remove(const std::string& bucket, const std::string& key, const Fields& conditions);
+  static Fields headers_to_keep(const Request& request);
+
+  // s3_multipart.cpp
+  Response start_multipart(const Call& call) const;
+  Response list_multipart(const Call& call) const;
+  Response on_multipart(const Call& call);
+  Response upload_part(const Call& call, const fs::path& folder) const;
+  Response complete_multipart(const Call& call, const fs::path& folder);
+
   ObjectStore store_;
-  fs::path uploads_;
+  UploadFolder uploads_;
+  std::mutex changing_;  ///< Makes a condition and its change one step.
 };
 
 /// The bucket and the key of /bucket/key.

@@ -28,19 +28,22 @@ void S3Service::refuse(const Call& call, const std::string& subresource) {
                              capitalised(percent_encode(subresource))));
 }
 
-Response S3Service::handle(const Request& request) {
+Response S3Service::handle(const Request& request, const std::string& region) {
   const auto [bucket, key] = split_address(request.path);
-  const Call call{request, bucket, key};
+  const Call call{.request = request, .region = region, .bucket = bucket, .key = key};
   for (const auto& [name, value] : request.query) {
-    const bool known = name.starts_with("response-") ||
-                       is_one_of(name, {"list-type", "prefix", "delimiter", "max-keys", "marker",
-                                        "start-after", "continuation-token", "encoding-type",
-                                        "fetch-owner", "location", "delete", "uploads", "uploadId",
-                                        "partNumber", "x-id", "max-buckets", "bucket-region"});
+    const bool known =
+        name.starts_with("response-") || ascii_lower(name).starts_with("x-amz-") ||
+        is_one_of(name, {"list-type", "prefix", "delimiter", "max-keys", "marker", "start-after",
+                         "continuation-token", "encoding-type", "fetch-owner", "location", "delete",
+                         "uploads", "uploadId", "partNumber", "x-id", "max-buckets",
+                         "bucket-region", "max-uploads", "max-parts"});
     if (!known) refuse(call, name);
   }
   if (request.path == "/" && call.is("GET")) return list_buckets();
-  return call.key.empty() ? on_bucket(call) : on_object(call);
+  if (call.key.empty()) return on_bucket(call);
+  if (call.is("PUT") || call.is("POST")) store_.use_bucket(call.bucket);
+  return on_object(call);
 }
 
 Response S3Service::list_buckets() const {
@@ -57,20 +60,23 @@ Response S3Service::list_buckets() const {
 }
 
 Response S3Service::on_bucket(const Call& call) {
-  const fs::path folder = store_.bucket_path(call.bucket, !call.is("PUT"));
-  if (call.has("uploads")) throw unknown_operation("S3", "ListMultipartUploads");
-  if (call.is("GET"))
-    return call.has("location") ? XmlAnswer("LocationConstraint").response() : list_objects(call);
-  if (call.is("POST") && call.has("delete")) return delete_objects(call);
-  if (call.is("HEAD")) return {};
   if (call.is("PUT")) {
     call.request.whole_body();
-    fs::create_directory(folder);
+    store_.add_bucket(call.bucket);
     return {200, {{"Location", "/" + call.bucket}}};
   }
+  store_.use_bucket(call.bucket);
+  if (call.is("HEAD")) return {200, {{"x-amz-bucket-region", call.region}}};
+  if (call.is("GET") && call.has("uploads")) return list_multipart(call);
+  if (call.is("GET") && call.has("location")) {
+    const XmlAnswer answer("LocationConstraint");
+    if (call.region != "us-east-1") answer.root().text() = call.region.c_str();
+    return answer.response();
+  }
+  if (call.is("GET")) return list_objects(call);
+  if (call.is("POST") && call.has("delete")) return delete_objects(call);
   if (!call.is("DELETE")) refuse(call, "");
-  if (rmdir(folder.c_str()) != 0)
-    throw ApiError(409, "BucketNotEmpty", "The bucket you tried to delete is not empty.");
+  store_.remove_bucket(call.bucket);
   return {204};
 }
 
@@ -124,7 +130,7 @@ Response S3Service::delete_objects(const Call& call) {
   for (const pugi::xml_node object : document.child("Delete").children("Object")) {
     const std::string key = object.child_value("Key");
     try {
-      store_.remove(call.bucket, key);
+      remove(call.bucket, key, {{"if-match", object.child_value("ETag")}});
       if (!document.child("Delete").child("Quiet").text().as_bool())
         answer.add("Deleted", {{"Key", key}});
     } catch (const ApiError& error) {

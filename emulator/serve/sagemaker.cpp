@@ -4,6 +4,9 @@
 
 #include "emulator/job/request.hpp"
 #include "emulator/serve/http.hpp"
+#include "emulator/serve/job_description.hpp"
+#include "emulator/serve/news.hpp"
+#include "emulator/serve/tags.hpp"
 
 namespace smcluster::api {
 namespace {
@@ -38,7 +41,7 @@ Json create(JobStore& jobs, Json request, const std::string& region) {
   raise(check_request(request, RequestRules::service));
   const std::string arn = fmt::format("arn:aws:sagemaker:{}:{}:training-job/{}", region, account,
                                       text_member(request, "TrainingJobName"));
-  jobs.start(request, arn);
+  jobs.start(with_service_defaults(std::move(request)), arn);
   return {{"TrainingJobArn", arn}};
 }
 
@@ -85,9 +88,17 @@ Json list(JobStore& jobs, const Json& query) {
     if (query.contains("StatusEquals") && found[i]["TrainingJobStatus"] != query["StatusEquals"])
       continue;
     page["TrainingJobSummaries"].push_back(found[i]);
+    jobs.note_shown(found[i]);
   }
   if (end < found.size()) page["NextToken"] = std::to_string(end);
   return page;
+}
+
+Json describe(JobStore& jobs, const Json& input) {
+  Json job = jobs.describe(text_member(input, "TrainingJobName"));
+  jobs.note_shown(job);
+  job.erase("Tags");
+  return job;
 }
 
 }  // namespace
@@ -96,8 +107,14 @@ Json call_sagemaker(JobStore& jobs, const std::string& operation, Json input,
                     const std::string& region) {
   if (operation == "CreateTrainingJob") return create(jobs, std::move(input), region);
   if (operation == "ListTrainingJobs") return list(jobs, input);
-  if (operation == "DescribeTrainingJob")
-    return jobs.describe(text_member(input, "TrainingJobName"));
+  if (operation == "DescribeTrainingJob") return describe(jobs, input);
+  // It concerns warm pools and the profiler. Neither exists here, so there is nothing to change.
+  if (operation == "UpdateTrainingJob")
+    return {
+        {"TrainingJobArn", jobs.describe(text_member(input, "TrainingJobName"))["TrainingJobArn"]}};
+  if (operation == "WaitForNews") return wait_for_news(jobs, input);
+  if (is_one_of(operation, {"ListTags", "AddTags", "DeleteTags"}))
+    return call_on_tags(jobs, operation, input);
   if (operation != "StopTrainingJob") throw unknown_operation("SageMaker", operation);
   jobs.stop(text_member(input, "TrainingJobName"));
   return Json::object();

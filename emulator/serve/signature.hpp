@@ -9,8 +9,10 @@ struct Credentials {
   std::string secret;
 };
 
-/// What a Signature Version 4 header says.
+/// What a Signature Version 4 header says, or the query of a presigned URL.
 struct Signature {
+  bool is_presigned = false;
+  std::string time;
   std::string date;
   std::string region;
   std::string service;

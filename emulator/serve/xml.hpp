@@ -35,6 +35,16 @@ class XmlAnswer {
   pugi::xml_node root_;
 };
 
+/// In AWS's query protocol.
+class QueryAnswer : public XmlAnswer {
+ public:
+  explicit QueryAnswer(const std::string& action) : XmlAnswer((action + "Response").c_str()) {
+    add((action + "Result").c_str());
+  }
+
+  pugi::xml_node result() const { return root().first_child(); }
+};
+
 inline pugi::xml_document parse_xml(const std::string& text) {
   pugi::xml_document document;
   if (!document.load_buffer(text.data(), text.size(),

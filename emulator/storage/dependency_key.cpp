@@ -75,10 +75,18 @@ class KeyMaker {
   /// Paths are as a host sees them, from here on.
   void add_file(const fs::path& file) {
     if (!included_.insert(file.lexically_normal()).second) return;
-    const fs::path real = paths_.to_machine(file);
+    const fs::path real = locate(file);
     if (!fs::is_regular_file(real)) return add("missing");
     add_requirements(parse_requirements(read_file(real), installation_.environment),
                      file.parent_path());
+  }
+
+  /// --requirements may have replaced a file of the source's folder, or taken it away.
+  fs::path locate(const fs::path& file) const {
+    const auto key = part_below(file.lexically_normal(), opt_ml::code);
+    if (!key) return paths_.to_machine(file);
+    const auto found = std::ranges::find(source_.files, key->string(), &Object::key);
+    return found == source_.files.end() ? "" : found->source;
   }
 
   void add_requirements(const Requirements& found, const fs::path& folder) {

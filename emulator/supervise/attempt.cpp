@@ -6,6 +6,7 @@
 #include <boost/asio/post.hpp>
 
 #include "emulator/host/processes.hpp"
+#include "emulator/record/metric_log.hpp"
 #include "emulator/supervise/own_limits.hpp"
 
 namespace smcluster {
@@ -33,8 +34,9 @@ Attempt::Attempt(AttemptContext& context)
           {.stall_after = plan_.options.stall_after, .max_runtime = plan_.job().max_runtime},
           context.outcome.stall,
           {.lifecycle = lifecycle_, .hosts = *this, .timers = timers_, .screen = context.console}),
-      lines_(plan_.cluster, context.outcome.metrics,
-             [this](size_t fault) { faults_.apply(fault); }),
+      lines_(plan_.cluster, {.on_metric = std::bind_front(&Attempt::note_metric, this),
+                             .on_fault = [this](size_t fault) { faults_.apply(fault); },
+                             .on_goal = [this] { reach_goal(); }}),
       logs_(plan_, context.console, *this, lines_.observer()),
       room_event_(context.loop, checked(fcntl(context.console.room_event(), F_DUPFD_CLOEXEC, 0),
                                         "copy a descriptor")) {}
@@ -120,6 +122,20 @@ bool Attempt::on_output(size_t host, std::string_view bytes) {
   return !logs_.holds_back(host);
 }
 
+void Attempt::note_metric(const std::string& name, const Metric& sample) {
+  context_.outcome.metrics[name] = sample;
+  const fs::path path = plan_.out.metrics();
+  if (!metric_log_) metric_log_ = open_file(path, O_WRONLY | O_CREAT | O_APPEND);
+  write_all(metric_log_.get(), encode_metric_sample(name, sample), path.c_str());
+}
+
+void Attempt::reach_goal() {
+  if (lifecycle_.is_stopping()) return;
+  context_.console.say("a line matches --until, so the job ends here");
+  lifecycle_.stop(Ending::reached_goal);
+  lifecycle_.kill_all();
+}
+
 void Attempt::await_room() {
   room_event_.async_wait(boost::asio::posix::stream_descriptor::wait_read,
                          [this](boost::system::error_code cancelled) {
@@ -147,7 +163,7 @@ void Attempt::take_leave_of(size_t host, int exit_code) {
     hosts_.was_killed(host) ? checkpoints_->on_killed(host) : checkpoints_->on_ended(host);
   if (lifecycle_.state(host) == Lifecycle::State::cancelled) hosts_.forget_exit_code(host);
   logs_.finish(host);
-  if (exit_code == 0) return;
+  if (exit_code == 0 || lifecycle_.ending() == Ending::reached_goal) return;
   hosts_.keep_log_tail(host, logs_.tail(host));
   const std::string limit = own_limit_in(logs_.tail(host), plan_.hosts[host]);
   if (!limit.empty()) break_down(plan_.secrets.masked(limit));

@@ -64,6 +64,8 @@ class Attempt final : HostControl, HostListener, HostProbe, OutputFlow {
   void create_hosts();
   void take_leave_of(size_t host, int exit_code);
   void begin_training();
+  void note_metric(const std::string& name, const Metric& sample);
+  void reach_goal();
   void kill_after_grace();
   void start_checkpoints();
   void finish_checkpoints();
@@ -78,6 +80,7 @@ class Attempt final : HostControl, HostListener, HostProbe, OutputFlow {
   StallWatch stalls_;
   LineWatch lines_;
   LogPump logs_;
+  Fd metric_log_;
   boost::asio::posix::stream_descriptor room_event_;
   StoreVersions stored_;
   std::optional<CheckpointUploader> checkpoints_;

@@ -7,7 +7,7 @@
 namespace smcluster {
 
 /// Why an attempt ended.
-enum class Ending { completed, host_failed, stopped, timed_out, interrupted, broken };
+enum class Ending { completed, reached_goal, host_failed, stopped, timed_out, interrupted, broken };
 
 /// What the life cycle can do to hosts.
 class HostControl {

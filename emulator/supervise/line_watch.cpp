@@ -12,21 +12,24 @@ struct LineWatch::MetricPattern {
 };
 
 struct LineWatch::Trigger {
-  size_t fault = 0;
+  std::function<void()> fire;
   std::unique_ptr<RE2> regex;  ///< Null once it has matched.
 };
 
-LineWatch::LineWatch(const ClusterPlan& plan, Metrics& metrics,
-                     std::function<void(size_t)> on_trigger)
-    : metrics_(metrics), on_trigger_(std::move(on_trigger)) {
+LineWatch::LineWatch(const ClusterPlan& plan, Reactions reactions)
+    : reactions_(std::move(reactions)) {
   for (const auto& metric : plan.job.metrics) {
     if (metric.is_readable())
       metric_patterns_.push_back({metric.name, std::make_unique<RE2>(metric.regex)});
   }
   for (size_t fault = 0; fault < plan.faults.size(); ++fault) {
     const std::string& regex = plan.faults[fault].log_regex;
-    if (!regex.empty()) triggers_.push_back({fault, std::make_unique<RE2>(regex)});
+    if (regex.empty()) continue;
+    triggers_.push_back(
+        {[this, fault] { reactions_.on_fault(fault); }, std::make_unique<RE2>(regex)});
   }
+  if (!plan.goal_regex.empty())
+    triggers_.push_back({reactions_.on_goal, std::make_unique<RE2>(plan.goal_regex)});
 }
 
 LineWatch::~LineWatch() = default;
@@ -43,12 +46,12 @@ void LineWatch::search(std::string_view line) {
     std::string number;
     RE2::PartialMatch(text, *regex, &number);
     const double value = parse_number<double>(trim(number, " \t+")).value_or(NAN);
-    if (std::isfinite(value)) metrics_[name] = {value, Clock::now()};
+    if (std::isfinite(value)) reactions_.on_metric(name, {.value = value, .time = Clock::now()});
   }
-  for (auto& [fault, regex] : triggers_) {
+  for (auto& [fire, regex] : triggers_) {
     if (!regex || !RE2::PartialMatch(text, *regex)) continue;
     regex.reset();
-    on_trigger_(fault);
+    fire();
   }
 }
 

@@ -8,14 +8,17 @@
 
 namespace smcluster {
 
-/// Searches hosts' lines for the job's metrics, and for the lines that faults wait for.
+/// Searches hosts' lines for the job's metrics, and for the lines that faults and --until wait for.
 class LineWatch {
  public:
-  using Metrics = std::map<std::string, Metric>;
+  /// The last two are called once, at the first line that matches.
+  struct Reactions {
+    std::function<void(const std::string& name, const Metric& sample)> on_metric;
+    std::function<void(size_t fault)> on_fault;
+    std::function<void()> on_goal;
+  };
 
-  /// `on_trigger` is called once for each fault, at the first line that matches.
-  LineWatch(const ClusterPlan& plan, Metrics& metrics,
-            std::function<void(size_t fault)> on_trigger);
+  LineWatch(const ClusterPlan& plan, Reactions reactions);
   ~LineWatch();
 
   /// Empty if there is nothing to search for.
@@ -26,8 +29,7 @@ class LineWatch {
   struct Trigger;
   void search(std::string_view line);
 
-  Metrics& metrics_;
-  std::function<void(size_t fault)> on_trigger_;
+  Reactions reactions_;
   std::vector<MetricPattern> metric_patterns_;
   std::vector<Trigger> triggers_;
 };

@@ -69,7 +69,7 @@ std::string explain_gpu_limit(std::string_view log) {
 }  // namespace
 
 std::string own_limit_in(std::string_view log, const HostSpec& host) {
-  const std::string of_gpus = host.gpu_mode == GpuMode::stand_in ? explain_gpu_limit(log) : "";
+  std::string of_gpus = host.gpu_mode == GpuMode::stand_in ? explain_gpu_limit(log) : "";
   if (!of_gpus.empty() || host.redirected.folders().empty()) return of_gpus;
   return explain_failed_raw_rename(log);
 }

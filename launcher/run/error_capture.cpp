@@ -36,9 +36,12 @@ bool is_exception_line(std::string_view line) {
   return identifier && !name.empty() && !line.starts_with("  ");
 }
 
-/// Torchrun reports a failed rank with a traceback of its own, which says nothing of the cause.
+/// Torchrun and SDK v3's drivers add tracebacks of their own, which say nothing of the cause.
 bool is_runner_traceback(const Words& lines) {
-  return has_text(lines.back(), "ChildFailedError") || has_text(lines.back(), "SignalException");
+  const bool is_drivers =
+      has_text(lines.back(), "CalledProcessError") && has_text(lines[1], "/sm_drivers/");
+  return is_drivers || has_text(lines.back(), "ChildFailedError") ||
+         has_text(lines.back(), "SignalException");
 }
 
 }  // namespace
@@ -57,13 +60,14 @@ std::string ErrorCapture::explanation(size_t limit) const {
   Words best;
   for (const auto& tagged : split(recent_, "\r\n")) {
     const std::string line = without_tags(tagged);
-    if (trim(line) == traceback_start) traceback.clear();
-    if (trim(line) != traceback_start && traceback.empty()) {
+    const bool starts_traceback = trim(line).ends_with(traceback_start);
+    if (starts_traceback) traceback.clear();
+    if (!starts_traceback && traceback.empty()) {
       if (!has_text(line, "torch/distributed/")) plain.emplace_back(line);
       continue;
     }
     traceback.emplace_back(line);
-    if (!is_exception_line(line)) continue;
+    if (starts_traceback || !is_exception_line(line)) continue;
     if (is_runner_traceback(traceback)) break;
     best = std::exchange(traceback, {});
     plain.clear();

@@ -1,4 +1,4 @@
-"""Times `docker compose up` as SDK Local Mode runs it, and prints the seconds by host count.
+"""Times `docker compose up` for 2 and 16 hosts, and SDK Local Mode's fit(), and prints the seconds.
 
 It starts an engine of its own, so it needs root and new network and mount namespaces.
 """
@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import sdk
 from measure import medians, seconds, write
 
 QUIET = subprocess.DEVNULL
@@ -18,7 +19,8 @@ QUIET = subprocess.DEVNULL
 
 def import_image() -> None:
     libraries = re.findall(r"/\S+", subprocess.check_output(["ldd", "/bin/true"], text=True))
-    seconds(["tar", "chf", "image.tar", "/bin/true", *libraries], stderr=QUIET)
+    write("bin/train", Path("/bin/true").read_bytes()).chmod(0o755)
+    seconds(["tar", "chf", "image.tar", "/bin/true", "bin/train", *libraries], stderr=QUIET)
     seconds(["docker", "import", "image.tar", "empty"])
 
 
@@ -67,10 +69,8 @@ with tempfile.TemporaryDirectory(dir="/var/tmp") as folder, contextlib.chdir(fol
                 assert engine.poll() is None, Path("engine.log").read_text()
             import_image()
             up(1)
-            print(
-                json.dumps(
-                    dict(zip((2, 16), medians(5, lambda: up(2), lambda: up(16)), strict=True))
-                )
-            )
+            small, large = medians(5, lambda: up(2), lambda: up(16))
+            (fit,) = medians(5, lambda: sdk.time_in_process([], "v2-local", 0)["call"])
+            print(json.dumps({"2": small, "16": large, "fit": fit}))
         finally:
             engine.terminate()

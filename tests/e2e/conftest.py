@@ -6,6 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from endpoint import Server  # noqa: E402
 from harness import PATIENCE, Cluster, require, test_environment  # noqa: E402
 
 
@@ -63,3 +64,10 @@ def small_disk():
     disk = Path(os.environ["SMCLUSTER_SMALL_DISK"])
     yield disk
     Cluster.remove(*disk.iterdir())
+
+
+@pytest.fixture
+def server(frameworks):
+    server = Server(frameworks)
+    server.s3.create_bucket(Bucket="bucket")
+    return server

@@ -198,3 +198,17 @@ def test_what_pip_and_a_bootstrap_write_is_no_lost_model(pip):
     pip.script()
     bootstrap = "echo x > unpacked.cfg; python3 train.py"
     assert pip.run(pip.entrypoint_job("sh", "-c", bootstrap)).warnings == []
+
+
+def test_requirements_replaces_the_sources_file(pip):
+    script = pip.script(
+        "import importlib.util; report(importlib.util.find_spec('foo') and __import__('foo').V)"
+    )
+    pip.write("src/requirements.txt", "foo==1")
+    other = pip.write("ci.txt", "foo==2")
+    assert pip.run(script).reports["algo-1"] == 1
+    assert pip.run(script, "--requirements", "ci.txt").reports["algo-1"] == 2
+    other.write_text("foo<2")
+    assert pip.run(script, "--requirements", "ci.txt").reports["algo-1"] == 1
+    assert pip.run(script, "--requirements", "none").reports["algo-1"] is None
+    assert "or the word none" in pip.refusal(script, "--requirements", "missing.txt")

@@ -1,127 +1,13 @@
 """The endpoint, through boto3 and raw sockets."""
 
-import hashlib
 import json
 import re
-import shlex
 import signal
 import socket
-import zlib
-from base64 import b64encode
 
 import pytest
-from harness import PROGRAM, eventually, processes_with, s3_channel, states_of
-
-ROLE = "arn:aws:iam::000000000000:role/any"
-
-
-class Server:
-    def __init__(self, cluster, *flags):
-        import boto3
-        import botocore.config
-
-        words = [
-            PROGRAM,
-            "serve",
-            "--storage",
-            cluster.storage,
-            "--isolation",
-            cluster.isolation,
-            "--grace",
-            "100ms",
-        ]
-        self.running = cluster.spawn(*words, *flags)
-        self.running.read_until("# Serving")
-        lines = [
-            shlex.split(line)[1]
-            for line in self.running.seen.splitlines()
-            if line.startswith("export")
-        ]
-        self.env = dict(line.split("=", 1) for line in lines)
-        self.port = int(self.env["AWS_ENDPOINT_URL"].rsplit(":", 1)[1])
-        self.session = boto3.Session(
-            self.env["AWS_ACCESS_KEY_ID"],
-            self.env["AWS_SECRET_ACCESS_KEY"],
-            region_name="us-east-1",
-        )
-        self.config = botocore.config.Config(
-            retries={"total_max_attempts": 1}, parameter_validation=False
-        )
-        self.s3, self.sagemaker = self.client("s3"), self.client("sagemaker")
-
-    def client(self, service, **options):
-        return self.session.client(
-            service, endpoint_url=self.env["AWS_ENDPOINT_URL"], config=self.config, **options
-        )
-
-    def create(self, name, command="true", **fields):
-        request = {
-            "TrainingJobName": name,
-            "RoleArn": ROLE,
-            "AlgorithmSpecification": {
-                "TrainingImage": "any",
-                "TrainingInputMode": "File",
-                "ContainerEntrypoint": ["sh", "-c", command],
-            },
-            "ResourceConfig": {
-                "InstanceType": "ml.c5.xlarge",
-                "InstanceCount": 1,
-                "VolumeSizeInGB": 1,
-            },
-            "OutputDataConfig": {"S3OutputPath": "s3://bucket/out"},
-        }
-        return self.sagemaker.create_training_job(**request | fields)
-
-    def describe(self, name):
-        return self.sagemaker.describe_training_job(TrainingJobName=name)
-
-    def wait(self, name):
-        eventually(
-            lambda: self.describe(name)["TrainingJobStatus"] not in ("InProgress", "Stopping")
-        )
-        return self.describe(name)
-
-    def raw(self, data):
-        with socket.create_connection(("127.0.0.1", self.port)) as connection:
-            connection.sendall(data)
-            return connection.recv(65536)
-
-    def signed(self, method, path, service="s3", body=b"", **headers):
-        """A signed request's bytes, for what boto3 would never send."""
-        from botocore.auth import S3SigV4Auth, SigV4Auth
-        from botocore.awsrequest import AWSRequest
-
-        headers = {name.replace("_", "-"): value for name, value in headers.items()}
-        request = AWSRequest(
-            method,
-            self.env["AWS_ENDPOINT_URL"] + path,
-            {"Content-Length": str(len(body))} | headers,
-            body,
-        )
-        signer = (
-            S3SigV4Auth if service == "s3" and "X-Amz-Content-SHA256" not in headers else SigV4Auth
-        )
-        signer(self.session.get_credentials(), service, "us-east-1").add_auth(request)
-        fields = "".join(f"{name}: {value}\r\n" for name, value in request.headers.items())
-        return (
-            f"{method} {path} HTTP/1.1\r\nHost: 127.0.0.1:{self.port}\r\n{fields}\r\n".encode()
-            + body
-        )
-
-
-@pytest.fixture
-def server(frameworks):
-    server = Server(frameworks)
-    server.s3.create_bucket(Bucket="bucket")
-    return server
-
-
-def error_of(call, *arguments, **options):
-    from botocore.exceptions import ClientError
-
-    with pytest.raises(ClientError) as caught:
-        call(*arguments, **options)
-    return "{Code}: {Message}".format(**caught.value.response["Error"])
+from endpoint import ROLE, Server, error_of
+from harness import eventually, processes_with, s3_channel, states_of
 
 
 def test_a_job_reads_and_writes_the_same_s3(server):
@@ -281,87 +167,6 @@ def test_logs_come_in_pages(server):
 
 
 @pytest.mark.once
-def test_objects(server):
-    s3, key = server.s3, "a b/ü+%&<.txt"
-    put = s3.put_object(
-        Bucket="bucket", Key=key, Body=b"0123456789", ContentType="text/x", Metadata={"m": "1"}
-    )
-    head = s3.head_object(Bucket="bucket", Key=key)
-    assert put["ETag"] == head["ETag"] == f'"{hashlib.md5(b"0123456789").hexdigest()}"'
-    assert (head["ContentType"], head["Metadata"]) == ("text/x", {"m": "1"})
-    for asked, part in (("2-4", b"234"), ("7-", b"789"), ("-2", b"89"), ("8-99", b"89")):
-        assert (
-            s3.get_object(Bucket="bucket", Key=key, Range=f"bytes={asked}")["Body"].read() == part
-        )
-    assert "InvalidRange" in error_of(s3.get_object, Bucket="bucket", Key=key, Range="bytes=10-")
-    s3.copy_object(Bucket="bucket", Key="copy", CopySource={"Bucket": "bucket", "Key": key})
-    assert s3.get_object(Bucket="bucket", Key="copy")["Body"].read() == b"0123456789"
-    assert "BadDigest" in error_of(
-        s3.put_object, Bucket="bucket", Key="bad", Body=b"x", ChecksumCRC32="AAAAAA=="
-    )
-    assert "NoSuchKey" in error_of(s3.get_object, Bucket="bucket", Key="bad")
-    assert "BucketNotEmpty" in error_of(s3.delete_bucket, Bucket="bucket")
-    s3.delete_objects(Bucket="bucket", Delete={"Objects": [{"Key": key}, {"Key": "copy"}]})
-    s3.delete_bucket(Bucket="bucket")
-    assert [bucket["Name"] for bucket in s3.list_buckets()["Buckets"]] == ["sagemaker-smcluster"]
-
-
-@pytest.mark.once
-def test_chunked_uploads_with_a_trailing_checksum(server):
-    def put(checksum):
-        body = b"3\r\nabc\r\n2\r\nde\r\n0\r\nx-amz-checksum-crc32:" + checksum + b"\r\n\r\n"
-        streaming = {
-            "X_Amz_Content_SHA256": "STREAMING-UNSIGNED-PAYLOAD-TRAILER",
-            "X_Amz_Trailer": "x-amz-checksum-crc32",
-        }
-        return server.raw(server.signed("PUT", "/bucket/k", body=body, **streaming))
-
-    assert b" 400 " in put(b"AAAAAA==")
-    assert b" 200 " in put(b64encode(zlib.crc32(b"abcde").to_bytes(4, "big")))
-    assert server.s3.get_object(Bucket="bucket", Key="k")["Body"].read() == b"abcde"
-
-
-@pytest.mark.once
-@pytest.mark.parametrize("operation", ["list_objects", "list_objects_v2"])
-def test_listing_pages(frameworks, server, operation):
-    keys = sorted(["a-b", "a.b", "a/b", "a/c/d", "a/c/e", "a0", "b/x y", "b/é+"])
-    for key in keys:
-        frameworks.write(f"s3/bucket/{key}")
-
-    def listed(**options):
-        pages = server.s3.get_paginator(operation).paginate(
-            Bucket="bucket", PaginationConfig={"PageSize": 1}, **options
-        )
-        return [
-            item.get("Key") or item["Prefix"]
-            for page in pages
-            for item in page.get("Contents", []) + page.get("CommonPrefixes", [])
-        ]
-
-    assert listed() == keys
-    assert listed(Delimiter="/") == ["a-b", "a.b", "a/", "a0", "b/"]
-    assert listed(Prefix="a/", Delimiter="/") == ["a/b", "a/c/"]
-    assert listed(Prefix="a/c") == ["a/c/d", "a/c/e"]
-
-
-@pytest.mark.once
-def test_no_key_or_link_leads_outside(frameworks, server):
-    secret = frameworks.write("private/secret", "secret")
-    (frameworks.storage / "bucket/folder").symlink_to(secret.parent)
-    (frameworks.storage / "bucket/file").symlink_to(secret)
-    (frameworks.storage / "linked").symlink_to(secret.parent)
-    for path in ("/bucket/../../private/secret", "/bucket/%2E%2E/%2E%2E/private/secret", "/../private/secret",
-                 "/bucket/folder/secret", "/bucket/file", "/linked/secret", f"/bucket/{secret}", "/bucket/folder/new"):  # fmt: skip
-        for method in ("GET", "PUT", "DELETE"):
-            assert re.match(rb"HTTP/1.1 40[03] ", server.raw(server.signed(method, path))), (
-                method,
-                path,
-            )
-    assert "Contents" not in server.s3.list_objects_v2(Bucket="bucket")
-    assert [path.read_text() for path in secret.parent.iterdir()] == ["secret"]
-
-
-@pytest.mark.once
 def test_bad_requests_are_refused_and_the_server_goes_on(server):
     wrong = {"aws_access_key_id": server.env["AWS_ACCESS_KEY_ID"], "aws_secret_access_key": "guess"}
     assert "SignatureDoesNotMatch" in error_of(server.client("s3", **wrong).list_buckets)
@@ -413,9 +218,73 @@ def test_the_wrapped_command_keeps_the_callers_descriptors(cluster):
 
 
 @pytest.mark.once
-def test_large_copies_and_folder_markers(frameworks, server):
-    data = frameworks.write("s3/bucket/large", bytes(range(251)) * 40_000).read_bytes()
-    server.s3.copy({"Bucket": "bucket", "Key": "large"}, "bucket", "copy")
-    assert (frameworks.storage / "bucket/copy").read_bytes() == data
-    marker = server.s3.put_object(Bucket="bucket", Key="folder/")
-    assert server.s3.head_object(Bucket="bucket", Key="folder/")["ETag"] == marker["ETag"]
+def test_logs_are_filtered(server):
+    resources = {"InstanceType": "ml.c5.xlarge", "InstanceCount": 2, "VolumeSizeInGB": 1}
+    server.create(
+        "job",
+        'echo "ERROR on $HOSTNAME"; echo "ERROR, ignored"; echo fine',
+        ResourceConfig=resources,
+    )
+    server.wait("job")
+
+    def found(**options):
+        pages = server.client("logs").get_paginator("filter_log_events")
+        events = pages.paginate(logGroupName="/aws/sagemaker/TrainingJobs", **options).search(
+            "events[]"
+        )
+        return [event["message"] for event in events]
+
+    assert found(filterPattern="ERROR -ignored", limit=1) == ["ERROR on algo-1", "ERROR on algo-2"]
+    assert found(filterPattern='?fine ?"on algo"', logStreamNamePrefix="job/algo-2") == [
+        "ERROR on algo-2",
+        "fine",
+    ]
+    assert found(filterPattern="%-2$%") == ["ERROR on algo-2"]
+    assert len(found()) == 6 and found(endTime=1) == []
+    assert "InvalidParameter" in error_of(found, filterPattern="{ $.level = 1 }")
+
+
+@pytest.mark.once
+def test_tags_change_while_a_job_runs(server):
+    first = [{"Key": "team", "Value": "a"}, {"Key": "old", "Value": ""}]
+    job = {"ResourceArn": server.create("job", "exec sleep 1000", Tags=first)["TrainingJobArn"]}
+    assert server.sagemaker.list_tags(**job)["Tags"] == first
+    server.sagemaker.add_tags(**job, Tags=[{"Key": "team", "Value": "b"}])
+    server.sagemaker.delete_tags(**job, TagKeys=["old"])
+    server.sagemaker.stop_training_job(TrainingJobName="job")
+    server.wait("job")
+    assert server.sagemaker.list_tags(**job)["Tags"] == [{"Key": "team", "Value": "b"}]
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("protocol", ["json", "query"])
+def test_metric_statistics(server, monkeypatch, protocol):
+    monkeypatch.setattr("botocore.model.PRIORITY_ORDERED_SUPPORTED_PROTOCOLS", (protocol, "json"))
+    algorithm = {
+        "TrainingInputMode": "File",
+        "ContainerEntrypoint": ["printf", "loss=%s\\n", "3", "1", "2"],
+    }
+    algorithm["MetricDefinitions"] = [{"Name": "loss", "Regex": "loss=(.*)"}]
+    server.create("job", AlgorithmSpecification=algorithm)
+    job = server.wait("job")
+    client = server.client("cloudwatch")
+    assert client.meta.service_model.resolved_protocol == protocol
+    (point,) = client.get_metric_statistics(
+        Namespace="/aws/sagemaker/TrainingJobs", MetricName="loss", Statistics=["Average", "Maximum"], Period=3600,
+        Dimensions=[{"Name": "TrainingJobName", "Value": "job"}], StartTime=job["TrainingStartTime"], EndTime="2200-01-01",
+    )["Datapoints"]  # fmt: skip
+    assert (point["Average"], point["Maximum"]) == (2, 3) and point["Timestamp"] <= job[
+        "TrainingEndTime"
+    ]
+
+
+@pytest.mark.once
+def test_roles(server):
+    role = server.client("iam").get_role(RoleName="a<b")["Role"]
+    assert role["Arn"] == "arn:aws:iam::000000000000:role/a<b"
+    assert role["AssumeRolePolicyDocument"]["Statement"][0]["Principal"] == {
+        "Service": "sagemaker.amazonaws.com"
+    }
+    keys = server.client("sts").assume_role(RoleArn=ROLE, RoleSessionName="ci")["Credentials"]
+    assert keys["SecretAccessKey"] == server.env["AWS_SECRET_ACCESS_KEY"]
+    assert "ListUsers" in error_of(server.client("iam").list_users)

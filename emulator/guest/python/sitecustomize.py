@@ -1,4 +1,4 @@
-"""Runs at the start of every Python in a host. It must stay light, and load on Python 3.6."""
+"""Runs first in each Python of a host or of serve's command. It must be light, and load on 3.6."""
 
 import os
 import sys
@@ -28,4 +28,12 @@ elif "SMCLUSTER_REAL_GPUS" in os.environ:
     from _smcluster import gpu_use, imports
 
     imports.after_import("torch", gpu_use.watch_real_gpus)
+if "SMCLUSTER_ENDPOINT" in os.environ:
+    from _smcluster import clients
+
+    clients.activate()
+if getattr(sys, "argv", [""])[0].startswith("/opt/ml/input/data/"):
+    from _smcluster import sdk_drivers
+
+    sdk_drivers.activate(sys.argv[0])
 run_hidden_sitecustomize()

@@ -2,12 +2,22 @@
 
 import os
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
 
-def write(kind: str, *details: object) -> None:
+
+def write(
+    kind: str,
+    *details: object,
+    argv: "Sequence[str]" = (),
+    environment: "Mapping[str, str] | None" = None,
+) -> None:
     path = os.environ.get("SMCLUSTER_JOURNAL")
     if path is None:
         return
-    fields = (kind, len(details), 0, 0, *details)
+    assignments = [f"{name}={value}" for name, value in (environment or {}).items()]
+    fields = (kind, len(details), len(argv), len(assignments), *details, *argv, *assignments)
     # Unbuffered, so that the entry is one write, which no other process can split.
     with open(path, "ab", buffering=0) as journal:
-        journal.write("".join(f"{field}\0" for field in fields).encode())
+        journal.write(os.fsencode("".join(f"{field}\0" for field in fields)))

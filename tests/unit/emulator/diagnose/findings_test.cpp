@@ -99,6 +99,9 @@ const std::vector<Border>& borders_of_the_hosts() {
          s.seen[1].used_gpus = {0, 1, 2};
        },
        [](Scene& s) { s.seen[1].used_gpus.insert(3); }},
+      {"until-not-reached", "--until log:step",
+       [](Scene& s) { s.given.options.until = "log:step"; },
+       [](Scene& s) { s.last().ending = Ending::reached_goal; }},
       {"gpu-stand-in", "does not prove",
        [](Scene& s) {
          s.given.job().groups[0].instance_type = "ml.g5.xlarge";

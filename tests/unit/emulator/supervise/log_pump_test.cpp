@@ -26,8 +26,11 @@ class LogPumpTest : public testing::Test, public OutputFlow {
   TemporaryFolder folder;
   RunPlan plan = plan_in(folder.path());
   FakeScreen screen;
-  LineWatch::Metrics metrics;
-  LineWatch lines{plan.cluster, metrics, [this](size_t) { calls.emplace_back("trigger"); }};
+  std::map<std::string, Metric> metrics;
+  LineWatch lines{
+      plan.cluster,
+      {.on_metric = [this](const auto& name, const Metric& last) { metrics[name] = last; },
+       .on_fault = [this](size_t) { calls.emplace_back("trigger"); }}};
   LogPump pump{plan, screen, *this, lines.observer()};
 };
 

@@ -9,7 +9,7 @@ TEST(OwnLimits, AreKnownBehindEachRunnersPrefix) {
   const std::string error = "ImportError: Using `bitsandbytes` 4-bit quantization requires it\n";
   for (const std::string prefix :
        {"", "[rank3]: ", "[1,mpirank:2,algo-2]<stderr>:", "[1,2]<stderr>:[rank2]: ", "algo-2: "}) {
-    const std::string log = "Traceback\n" + prefix + error;
+    const std::string log = prefix + error;
     EXPECT_THAT(own_limit_in(log, {.gpu_mode = GpuMode::stand_in}), HasSubstr("8-bit")) << prefix;
     EXPECT_EQ(own_limit_in(log, {.gpu_mode = GpuMode::real}), "");
   }

@@ -16,8 +16,8 @@ from torch.distributed import ReduceOp
 
 from _smcluster.gpu import runtime
 from _smcluster.gpu.groups import nccl_groups
-from _smcluster.gpu.patching import Function, wraps
 from _smcluster.gpu.placement import index_of, unobserved
+from _smcluster.patching import Function, wraps
 
 Group = dist.ProcessGroup
 gloo_allreduce, gloo_allgather, gloo_broadcast = Group.allreduce, Group.allgather, Group.broadcast

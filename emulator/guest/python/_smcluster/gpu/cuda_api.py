@@ -11,7 +11,7 @@ import torch
 
 from _smcluster.gpu import hardware, memory, runtime, streams
 from _smcluster.gpu.limits import refusal
-from _smcluster.gpu.patching import Function, constant, replace, wraps
+from _smcluster.patching import Function, constant, replace, wraps
 
 # For a build without CUDA: those of PyTorch 2.9 on PyPI.
 CUDA_VERSION, CUDNN_VERSION, NCCL_VERSION = "12.8", 91002, (2, 27, 5)

@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 
-from _smcluster.gpu.patching import Function, constant, wraps
 from _smcluster.imports import after_import
+from _smcluster.patching import Function, constant, wraps
 
 
 def multi_tensor_adam(

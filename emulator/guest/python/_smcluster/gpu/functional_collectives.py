@@ -9,8 +9,8 @@ import torch.distributed as dist
 
 from _smcluster.gpu import collectives, mixing
 from _smcluster.gpu.groups import nccl_groups
-from _smcluster.gpu.patching import Function
 from _smcluster.gpu.placement import place
+from _smcluster.patching import Function
 
 NAMESPACE = "_c10d_functional"
 

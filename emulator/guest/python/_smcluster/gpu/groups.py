@@ -21,7 +21,7 @@ import torch.distributed as dist
 from torch.distributed import distributed_c10d as c10d
 
 from _smcluster.gpu import runtime
-from _smcluster.gpu.patching import Function, constant, replace, wraps
+from _smcluster.patching import Function, constant, replace, wraps
 
 
 @dataclasses.dataclass

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from _smcluster.gpu.patching import Function
+from _smcluster.patching import Function
 
 
 def other_than_channels(batch: Tensor) -> list[int]:

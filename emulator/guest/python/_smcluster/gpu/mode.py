@@ -19,8 +19,8 @@ from torch._C import _pop_torch_function_stack as pop_mode
 from torch._C import _push_on_torch_function_stack as push_mode
 
 from _smcluster.gpu import functional_collectives, kernels, mixing, moves, operations
-from _smcluster.gpu.patching import Function, wraps
 from _smcluster.gpu.placement import PLAIN
+from _smcluster.patching import Function, wraps
 
 # These two kinds take any devices.
 QUERIES = frozenset(

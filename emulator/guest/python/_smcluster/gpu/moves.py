@@ -10,9 +10,9 @@ from torch import Tensor
 from _smcluster.gpu import runtime
 from _smcluster.gpu.memory import GPUS
 from _smcluster.gpu.mixing import name_of, require_beside
-from _smcluster.gpu.patching import Function
 from _smcluster.gpu.placement import PINNED, PLAIN, index_of, label_of, place, storage_of
 from _smcluster.gpu.runtime import CPU, DEVICES, HOST
+from _smcluster.patching import Function
 
 
 def get_device_property(original: Function, tensor: Tensor) -> Any:

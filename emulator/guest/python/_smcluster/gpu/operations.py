@@ -11,9 +11,9 @@ from torch import Tensor
 
 from _smcluster.gpu import memory, mixing, precision, randomness, runtime
 from _smcluster.gpu.limits import limit
-from _smcluster.gpu.patching import Function
 from _smcluster.gpu.placement import PINNED, index_of, place, storage_of
 from _smcluster.gpu.runtime import CPU, HOST, process
+from _smcluster.patching import Function
 
 # Their tensor arguments are only numbers.
 FACTORIES = frozenset(

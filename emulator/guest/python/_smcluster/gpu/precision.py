@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from _smcluster.gpu.mixing import RECURRENT, tensors_in
-from _smcluster.gpu.patching import Function
 from _smcluster.gpu.placement import index_of, label_of, place, storage_of
+from _smcluster.patching import Function
 
 HALVES = (torch.float16, torch.bfloat16)
 ELIGIBLE = (*HALVES, torch.float32)

@@ -12,8 +12,8 @@ import torch
 from torch import Generator as CpuGenerator
 
 from _smcluster.gpu import hardware, runtime
-from _smcluster.gpu.patching import Function, constructing, replace
 from _smcluster.gpu.placement import unobserved
+from _smcluster.patching import Function, constructing, replace
 
 STATE = struct.Struct("<QQ")
 cpu_default_is_lent = threading.RLock()

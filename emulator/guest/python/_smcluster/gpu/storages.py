@@ -10,8 +10,8 @@ from torch import Tensor, UntypedStorage
 
 from _smcluster.gpu import runtime
 from _smcluster.gpu.memory import GPUS, Allocation
-from _smcluster.gpu.patching import Function, wraps
 from _smcluster.gpu.placement import PINNED
+from _smcluster.patching import Function, wraps
 
 Base = torch._C.StorageBase
 

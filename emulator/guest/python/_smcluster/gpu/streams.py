@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from _smcluster.gpu import runtime
-from _smcluster.gpu.patching import constructing, replace
+from _smcluster.patching import constructing, replace
 
 
 def bases(name: str) -> tuple[Any, ...]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from _smcluster import gpu_use
 from _smcluster.gpu import hardware
-from _smcluster.gpu.patching import Function, wraps
+from _smcluster.patching import Function, wraps
 
 
 def install() -> None:

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from _smcluster.gpu import mixing, mode, operations, runtime
-from _smcluster.gpu.patching import Function, constant, wraps
 from _smcluster.gpu.placement import index_of, place, unobserved
 from _smcluster.gpu.runtime import HOST, thread
 from _smcluster.imports import after_import
+from _smcluster.patching import Function, constant, wraps
 
 
 def run_backward(original: Function, outputs: Any, *args: Any, **kwargs: Any) -> Any:

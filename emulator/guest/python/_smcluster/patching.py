@@ -1,4 +1,4 @@
-"""Puts the stand-in's functions in the place of PyTorch's."""
+"""Puts our functions in the place of a library's."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ Function = Callable[..., Any]
 
 
 def wraps(owner: Any, name: str) -> Callable[[Function], None]:
-    """The function takes the original first. A name that this PyTorch lacks is passed over."""
+    """The function takes the original first. A name that this release lacks is passed over."""
 
     def install(wrapper: Function) -> None:
         original = getattr(owner, name, None)
@@ -48,7 +48,7 @@ def constructing(original: Any, construct: Function) -> Any:
 
     own_type = type(original)
     meta = Alike if own_type is type else type("Alike", (Alike, own_type), {})
-    alike: Any = meta(original.__name__, (original,), {"__module__": "torch"})
+    alike: Any = meta(original.__name__, (original,), {"__module__": original.__module__})
     return alike
 
 
