@@ -31,7 +31,7 @@ elif "SMCLUSTER_REAL_GPUS" in os.environ:
 if "SMCLUSTER_ENDPOINT" in os.environ:
     from _smcluster import clients
 
-    clients.activate()
+    clients.activate_at_start()
 if getattr(sys, "argv", [""])[0].startswith("/opt/ml/input/data/"):
     from _smcluster import sdk_drivers
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -86,6 +87,12 @@ def adapt_arrow(arrow: Any) -> None:
         return original(**options)
 
     arrow.S3FileSystem = constructing(original, connect)
+
+
+def remember_endpoints(utilities: Any) -> None:
+    """The SDK would read botocore's table of real ones again for each call of STS."""
+    if hasattr(utilities, "_botocore_resolver"):
+        utilities._botocore_resolver = functools.lru_cache(None)(utilities._botocore_resolver)
 
 
 def drop_telemetry(telemetry: Any) -> None:
