@@ -9,6 +9,8 @@ pkg_check_modules(system REQUIRED IMPORTED_TARGET GLOBAL re2 libmnl)
 # libslirp's pkg-config file would also demand GLib's headers, which nothing here needs.
 find_library(slirp_library slirp REQUIRED)
 find_library(isal_library isal REQUIRED)
+# glibc has iconv, but where GNU libiconv is installed, as in conda, its header wins.
+find_library(iconv_library iconv)
 
 # The shared libarchive loads libxml2, ICU and more, which costs every run a millisecond. Its tar and
 # gzip code needs only zlib and libacl, so take just that where the static library allows.
@@ -46,7 +48,7 @@ add_folder(diagnose emulator-supervise)
 add_folder(supervise emulator-host)
 add_folder(host emulator-plan)
 add_folder(plan emulator-storage)
-add_folder(storage emulator-job ${archive_libraries} ${isal_library})
+add_folder(storage emulator-job ${archive_libraries} ${isal_library} $<$<BOOL:${iconv_library}>:${iconv_library}>)
 add_folder(job emulator-record)
 add_folder(record emulator-common PkgConfig::system)
 add_folder(common launcher fmt::fmt nlohmann_json::nlohmann_json Boost::headers
