@@ -35,7 +35,7 @@ endif()
 
 # A folder may include only those after it. docs/architecture.md says what each is for.
 set(layers
-    emulator/cli emulator/serve emulator/client emulator/run emulator/report emulator/diagnose
+    emulator/cli emulator/serve emulator/sweep emulator/client emulator/run emulator/report emulator/diagnose
     emulator/supervise emulator/host emulator/plan emulator/storage emulator/job emulator/record
     emulator/guest emulator/common launcher/run launcher/plan launcher/contract launcher/support)
 add_custom_target(check-includes ALL VERBATIM COMMENT "Checking the order of includes"

@@ -40,7 +40,8 @@ endfunction()
 
 # The slowest to compile comes first, so that no core waits for it at the end.
 add_folder(serve emulator-client emulator-report emulator-plan Boost::url OpenSSL::Crypto pugixml::pugixml)
-add_folder(cli emulator-run CLI11::CLI11)
+add_folder(cli emulator-run emulator-sweep CLI11::CLI11)
+add_folder(sweep emulator-client emulator-report emulator-job)
 add_folder(client emulator-record)
 add_folder(run emulator-diagnose emulator-report)
 add_folder(report emulator-record pugixml::pugixml)

@@ -14,7 +14,7 @@ _smcluster() {
         ;;
     esac
     if ((COMP_CWORD == 1)); then
-        choices="run show diff serve cache doctor --help --version"
+        choices="run sweep show diff serve cache doctor --help --version"
     elif [[ $word == -* ]]; then
         choices=$("${COMP_WORDS[0]}" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE -- '--[a-z-]+' | sort -u)
     fi

@@ -63,7 +63,8 @@ void add_number(CLI::App& app, const char* name, std::optional<Number>& value, N
   app.add_option_function<std::string>(name, store, help)->type_name("N");
 }
 
-// `serve` hands every option of these three groups to each job's `run`.
+// `serve` and `sweep` hand every option of these groups to each `run`.
+constexpr const char* job_group = "What an SDK would add to the job";
 constexpr const char* overrides_group = "Overriding the job";
 constexpr const char* run_options_group = "How it runs here";
 constexpr const char* checks_group = "Checks";
@@ -73,6 +74,7 @@ void add_overrides(CLI::App& app, JobFlags& job) {
   add_text(app, "--hosts", job.hosts, "N", "Number of hosts; 1 by default");
   add_text(app, "--instance-type", job.instance_type, "TYPE",
            "Such as ml.p4d.24xlarge; local by default");
+  add_text(app, "--volume-size", job.volume_size, "GB", "VolumeSizeInGB; 30 for a script");
   add_repeatable(app, "--group", job.groups, "NAME=TYPE:COUNT", "An instance group; repeatable");
   add_text(app, "--framework", job.framework, "NAME", "Whose launcher to act as")
       ->check(CLI::IsMember({"pytorch", "tensorflow", "generic"}));
@@ -84,7 +86,7 @@ void add_overrides(CLI::App& app, JobFlags& job) {
 }
 
 void add_job_flags(CLI::App& app, JobFlags& job) {
-  app.option_defaults()->group("What an SDK would add to the job");
+  app.option_defaults()->group(job_group);
   add_text(app, "--framework-version", job.framework_version, "VERSION",
            "For the SDK's rules; else from the image's tag");
   add_text(app, "--distribution", job.distribution, "NAME|JSON",
@@ -137,6 +139,8 @@ void add_run_options(CLI::App& app, RunOptions& options) {
   add_repeatable(app, "--fault", options.faults, "SPEC",
                  "KIND[:HOST][=DURATION][@TIME|@log:REGEX], where KIND is\nkill, late-start, "
                  "late-dns, cut or spot; repeatable");
+  add_repeatable(app, "--share", options.shares, "PATH",
+                 "All hosts read and write this folder of the machine's; repeatable");
   add_text(app, "--until", options.until, "log:REGEX",
            "End the job, as a success, at the first line that matches");
   add_path(app, "--requirements", options.requirements, "FILE|none",
@@ -156,8 +160,7 @@ void add_checks(CLI::App& app, RunCommand& command) {
   add_path(app, "--junit", command.options.junit, "FILE", "Write a JUnit report");
 }
 
-void define_run(CLI::App& app, RunCommand& command) {
-  app.footer(examples);
+void add_job_and_options(CLI::App& app, RunCommand& command) {
   add_text(app, "job", command.job.target, "JOB.json|SCRIPT",
            "A CreateTrainingJob request, DescribeTrainingJob output, or a script")
       ->required();
@@ -167,6 +170,20 @@ void define_run(CLI::App& app, RunCommand& command) {
   add_path(app, "--storage", command.options.storage, "DIR", "s3://bucket/key is DIR/bucket/key");
   app.add_flag("--aws-credentials", command.options.aws_credentials,
                "Let the hosts use your AWS account");
+}
+
+void define_sweep(CLI::App& app, SweepCommand& command) {
+  add_job_and_options(app, command.each);
+  app.option_defaults()->group("The sweep");
+  add_number<uint64_t>(app, "--seeds", command.seeds, 0, "Add this many random mixes");
+  add_path(app, "--out", command.each.options.out, "DIR", "Gets a run's folder for each condition");
+  app.add_flag("--strict", command.each.strict, "Fail a condition for a warning");
+  add_path(app, "--junit", command.each.options.junit, "FILE", "Write a JUnit report");
+}
+
+void define_run(CLI::App& app, RunCommand& command) {
+  app.footer(examples);
+  add_job_and_options(app, command);
   app.option_defaults()->group("Results");
   add_path(app, "--out", command.options.out, "DIR",
            "The run's folder; a new one in smcluster-runs/ by default");
@@ -193,18 +210,17 @@ void define_serve(CLI::App& app, ServeCommand& command) {
   add_checks(app, command.each);
 }
 
-/// The options that were given to `serve`, for it to give to each `run`.
-Words given_run_flags(const CLI::App& serve, const RunCommand& each) {
-  const std::map<std::string, Words> repeated{{"--fault", each.options.faults},
-                                              {"--hp", each.job.hyperparameters},
-                                              {"--env", each.job.environment},
-                                              {"--channel", each.job.channels},
-                                              {"--group", each.job.groups}};
+/// The options that were given to `serve` or `sweep`, for it to give to each `run`.
+Words given_run_flags(const CLI::App& app, const RunCommand& each) {
+  const std::map<std::string, Words> repeated{
+      {"--fault", each.options.faults},   {"--share", each.options.shares},
+      {"--hp", each.job.hyperparameters}, {"--env", each.job.environment},
+      {"--channel", each.job.channels},   {"--group", each.job.groups}};
   Words flags;
-  for (const CLI::Option* option : serve.get_options()) {
+  for (const CLI::Option* option : app.get_options()) {
     const std::string name = option->get_name();
-    const bool is_for_run =
-        is_one_of(option->get_group(), {overrides_group, run_options_group, checks_group});
+    const bool is_for_run = is_one_of(
+        option->get_group(), {overrides_group, job_group, run_options_group, checks_group});
     if (!is_for_run || option->count() == 0 || name == "--junit") continue;
     for (const auto& value :
          repeated.contains(name) ? repeated.at(name) : Words{option->results().back()})
@@ -215,7 +231,7 @@ Words given_run_flags(const CLI::App& serve, const RunCommand& each) {
 
 std::string suggestion(const CLI::App& app, const Words& arguments) {
   const auto chosen = app.get_subcommands();
-  Words known = chosen.empty() ? Words{"run",   "show",   "diff",   "serve",
+  Words known = chosen.empty() ? Words{"run",   "sweep",  "show",   "diff",     "serve",
                                        "cache", "doctor", "--help", "--version"}
                                : Words();
   for (const CLI::App* command : chosen) {
@@ -264,6 +280,10 @@ int parse_and_run(const Words& arguments, RunCommand& run) {
   app.get_formatter()->column_width(34);
 
   define_run(*app.add_subcommand("run", "Run a job"), run);
+  SweepCommand sweep;
+  CLI::App& sweep_app =
+      *app.add_subcommand("sweep", "Run a job under each condition that AWS may give it");
+  define_sweep(sweep_app, sweep);
   std::array<fs::path, 2> runs;
   bool json = false;
   CLI::App& show = *app.add_subcommand("show", "Print a finished run's hosts, ranks and findings");
@@ -301,6 +321,8 @@ int parse_and_run(const Words& arguments, RunCommand& run) {
   }
 
   if (app.got_subcommand("run")) return run_command(run);
+  sweep.run_flags = given_run_flags(sweep_app, sweep.each);
+  if (sweep_app.parsed()) return sweep_command(sweep);
   if (show.parsed()) return show_command(runs[0], json);
   if (diff.parsed()) return diff_command(runs[0], runs[1]);
   if (doctor.parsed()) return doctor_command();

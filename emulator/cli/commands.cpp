@@ -14,18 +14,15 @@
 #include "emulator/storage/locations.hpp"
 
 namespace smcluster {
-namespace {
 
-/// A server cannot know beforehand which files its command will read.
-void require_usable_for_junit(const fs::path& file) {
+void prepare_junit(const fs::path& file) {
   if (file.empty() || is_stream(file)) return;
   require_writable_folder(real_path(file).parent_path(), "--junit");
   const bool is_free = !is_present(file) || (fs::is_regular_file(file) && fs::is_empty(file));
-  if (is_free || is_junit_report(file)) return;
-  throw InputError("--junit " + file.string() + " exists and is not a report; name another file");
+  if (!is_free && !is_junit_report(file))
+    throw InputError("--junit " + file.string() + " exists and is not a report; name another file");
+  withdraw_junit_report(file);
 }
-
-}  // namespace
 
 void print_record(const fs::path& run) {
   const fs::path file = find_record(run);
@@ -52,8 +49,7 @@ int diff_command(const fs::path& first, const fs::path& second) {
 int serve_command(const ServeCommand& command) {
   const RunOptions& options = command.each.options;
   prepare_expectation(options);
-  require_usable_for_junit(options.junit);
-  withdraw_junit_report(options.junit);
+  prepare_junit(options.junit);
   // A program of its own, so that `run` never loads its HTTP and crypto libraries.
   const Json settings = {{"program", fs::read_symlink("/proc/self/exe").string()},
                          {"storage", command.storage.string()},

@@ -24,6 +24,16 @@ struct ServeCommand {
   Words command;
 };
 
+struct SweepCommand {
+  RunCommand each;  ///< What every trial is run with.
+  Words run_flags;  ///< The same, as typed.
+  std::optional<uint64_t> seeds;
+};
+
+int sweep_command(const SweepCommand& command);
+/// For a command of many runs: refuses to replace a file that is no report, and withdraws one that
+/// is.
+void prepare_junit(const fs::path& file);
 int run_command(const RunCommand& command);
 /// Reads --expect's file before any job, so that a mistake in it costs no time and loses nothing.
 Json prepare_expectation(const RunOptions& options);

@@ -43,7 +43,7 @@ struct TiedToParent {
 
 bp::process launch_run(boost::asio::io_context& context, const RunClient::Settings& settings,
                        const Fd& request, const Fd& events) {
-  Words arguments{"run", request_file, "--events"};
+  Words arguments{"run", settings.job, "--events"};
   append(arguments, settings.flags);
   return bp::process(context, settings.program.string(), arguments,
                      WithEnvironment(settings.environment),

@@ -12,7 +12,8 @@ namespace smcluster {
 class RunClient {
  public:
   struct Settings {
-    fs::path program;  ///< smcluster.
+    fs::path program;                ///< smcluster.
+    std::string job = "/dev/stdin";  ///< A file or a script, in place of the request.
     Words flags;
     Environment environment;
   };

@@ -64,6 +64,25 @@ Sightings model_clash(const Evidence& evidence) {
   return found;
 }
 
+Sightings checkpoint_clash(const Evidence& evidence) {
+  const auto& clash = evidence.files.checkpoint_clash;
+  if (!clash) return {};
+  return {
+      {.message = fmt::format("Hosts wrote different contents to the checkpoint {}, and S3 keeps "
+                              "the last. After a restart every host gets that one. Save from one "
+                              "host, or put the host's name in the path.",
+                              clash->key),
+       .hosts = clash->hosts}};
+}
+
+Sightings no_resume(const Evidence& evidence) {
+  if (!evidence.has_completed() || !evidence.last().ignored_checkpoints) return {};
+  return {
+      {fmt::format("After the interruption no host read a checkpoint, so the job began again. "
+                   "Load the latest from {} at the start.",
+                   evidence.run.job().checkpoint_path)}};
+}
+
 Sightings artifact_kept(const Evidence& evidence) {
   Sightings found;
   for (const auto& [destination, name, is_ours] : evidence.outcome.upload.kept) {

@@ -59,9 +59,14 @@ Sightings idle_gpus(const Evidence& evidence) {
 
 Sightings no_distribution(const Evidence& evidence) {
   const auto& outcomes = evidence.last().hosts;
-  if (evidence.run.options.dry_run || outcomes.size() < 2 || !evidence.has_completed()) return {};
-  if (std::ranges::any_of(outcomes, &HostOutcome::talked)) return {};
+  if (evidence.run.options.dry_run || outcomes.size() < 2) return {};
   if (!std::ranges::all_of(evidence.hosts(), runs_alone)) return {};
+  if (evidence.has_hung() && has_text(evidence.outcome.stall, " in init_process_group")) {
+    return {
+        {"The job has no distribution, so nothing gave the hosts their ranks, and they wait for "
+         "one that none has taken. Add torch_distributed, or take each rank from SM_HOSTS."}};
+  }
+  if (!evidence.has_completed() || std::ranges::any_of(outcomes, &HostOutcome::talked)) return {};
   return {
       {"The job has several hosts and no distribution, and no host ever called another: each "
        "trained alone. Add a distribution, or use one host."}};
@@ -89,8 +94,7 @@ Sightings sigterm_not_delivered(const Evidence& evidence) {
   Sightings found;
   for (size_t attempt = 0; attempt < evidence.attempts.size(); ++attempt) {
     const AttemptOutcome& outcome = evidence.outcome.attempts[attempt];
-    constexpr std::array by_aws{Ending::stopped, Ending::timed_out, Ending::interrupted};
-    if (!has_item(by_aws, outcome.ending)) continue;
+    if (outcome.ending != Ending::stopped && outcome.ending != Ending::interrupted) continue;
     for (size_t host = 0; host < outcome.hosts.size(); ++host) {
       if (!was_killed_unwarned(outcome.hosts[host], evidence.attempts[attempt][host])) continue;
       found.push_back({.message =
@@ -107,10 +111,45 @@ Sightings stalled(const Evidence& evidence) {
   if (evidence.outcome.stall.empty()) return {};
   const bool recovered = evidence.has_succeeded();
   return {
-      {.message = fmt::format("No output and no work for a while{}: {}. Check that every host "
-                              "reaches the same rendezvous, and that none leaves early.",
+      {.message = fmt::format("No output and no work for a while{}: {}",
                               recovered ? ", before the job went on" : "", evidence.outcome.stall),
        .is_harmless = recovered}};
+}
+
+Sightings collective_mismatch(const Evidence& evidence) {
+  if (evidence.outcome.mismatch.empty()) return {};
+  return {{evidence.outcome.mismatch +
+           "\nNCCL would hang, or go on with wrong numbers. Every rank must make the same calls in "
+           "the same order."}};
+}
+
+Sightings volume_too_small(const Evidence& evidence) {
+  if (evidence.outcome.download_failure.empty()) return {};
+  return {{evidence.outcome.download_failure}};
+}
+
+Sightings uneven_shards(const Evidence& evidence) {
+  // A script may well even its steps out.
+  if (!evidence.has_hung() && evidence.outcome.mismatch.empty()) return {};
+  std::map<std::string, std::map<size_t, std::string>> hosts_by_count;
+  for (const auto& host : evidence.run.hosts) {
+    for (const auto& share : host.channels) {
+      const Channel& channel = share.data->channel;
+      if (channel.sharded) hosts_by_count[channel.name].emplace(share.objects().size(), host.name);
+    }
+  }
+  Sightings found;
+  for (const auto& [channel, hosts] : hosts_by_count) {
+    if (hosts.size() < 2) continue;
+    found.push_back(
+        {fmt::format("Channel {} gives {} {} object(s), and {} {}. A rank with more steps waits "
+                     "for ever for the "
+                     "others. Make the objects a multiple of the hosts, or give every rank the "
+                     "same number of steps.",
+                     channel, hosts.rbegin()->second, hosts.rbegin()->first, hosts.begin()->second,
+                     hosts.begin()->first)});
+  }
+  return found;
 }
 
 Sightings assumed_master(const Evidence& evidence) {
@@ -120,9 +159,7 @@ Sightings assumed_master(const Evidence& evidence) {
   const std::string& master = preview.distribution_hosts.empty()
                                   ? evidence.name(run.cluster.groups[0].hosts[0])
                                   : preview.master;
-  const bool went_wrong = evidence.last().ending == Ending::host_failed ||
-                          (!evidence.has_succeeded() && !evidence.outcome.stall.empty());
-  if (master == evidence.name(0) || !went_wrong) return {};
+  if (master == evidence.name(0) || !evidence.went_wrong()) return {};
   const auto called_first = [](const HostOutcome& host) { return host.last_peer == 0U; };
   const bool was_called =
       runs_alone(evidence.hosts()[0]) && std::ranges::any_of(evidence.last().hosts, called_first);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "emulator/diagnose/checks.hpp"
+#include "launcher/contract/names.hpp"
 
 namespace smcluster::check {
 namespace {
@@ -108,18 +109,23 @@ bool took_turns(const Observation& host) {
 Sightings rendezvous_mismatch(const Evidence& evidence) {
   if (evidence.has_completed() && std::ranges::any_of(evidence.hosts(), took_turns)) return {};
   const Views views = gather(evidence.run.cluster.host_names(), evidence.hosts());
+  const Job& job = evidence.run.job();
+  const char* remedy =
+      job.groups.size() > 1 && job.is_on(hp::torch_distributed)
+          ? "The SDK ignores instance_groups under torch_distributed, so every group runs "
+            "torchrun. "
+            "Use mpi or smdistributed for one group, or a single instance type"
+          : "Give every host the same value, or name one instance group for the distribution";
   Sightings found;
   const auto compare = [&](const Beliefs& beliefs, const char* matter) {
     if (beliefs.size() < 2) return;
     const auto& [first, second] = std::pair(*beliefs.begin(), *std::next(beliefs.begin()));
     Words concerned;
     for (const auto& belief : beliefs) append(concerned, belief.second);
-    found.push_back(
-        {.message = fmt::format(
-             "Hosts disagree on {}: {} has {:.200} and {} has {:.200}. Give every host the same "
-             "value, or name one instance group for the distribution.",
-             matter, first.second[0], first.first, second.second[0], second.first),
-         .hosts = concerned});
+    found.push_back({.message = fmt::format(
+                         "Hosts disagree on {}: {} has {:.200} and {} has {:.200}. {}.", matter,
+                         first.second[0], first.first, second.second[0], second.first, remedy),
+                     .hosts = concerned});
   };
   compare(views.master, "the master");
   compare(views.world_size, "the world size");

@@ -22,6 +22,14 @@ Sightings crlf_script(const Evidence& evidence);
 Sightings metric_ignored(const Evidence& evidence);
 Sightings empty_shard(const Evidence& evidence);
 
+// check_script.cpp
+Sightings boolean_argument(const Evidence& evidence);
+Sightings rank_unset(const Evidence& evidence);
+Sightings shared_writer(const Evidence& evidence);
+Sightings local_path(const Evidence& evidence);
+Sightings version_drift(const Evidence& evidence);
+Sightings nested_module(const Evidence& evidence);
+
 // check_switches.cpp
 Sightings suspect_switch(const Evidence& evidence);
 
@@ -35,6 +43,9 @@ Sightings no_distribution(const Evidence& evidence);
 Sightings stale_current_host(const Evidence& evidence);
 Sightings sigterm_not_delivered(const Evidence& evidence);
 Sightings stalled(const Evidence& evidence);
+Sightings collective_mismatch(const Evidence& evidence);
+Sightings volume_too_small(const Evidence& evidence);
+Sightings uneven_shards(const Evidence& evidence);
 Sightings assumed_master(const Evidence& evidence);
 Sightings until_not_reached(const Evidence& evidence);
 Sightings fault_not_fired(const Evidence& evidence);
@@ -43,6 +54,8 @@ Sightings fault_not_fired(const Evidence& evidence);
 Sightings file_on_other_host(const Evidence& evidence);
 Sightings no_model(const Evidence& evidence);
 Sightings model_clash(const Evidence& evidence);
+Sightings checkpoint_clash(const Evidence& evidence);
+Sightings no_resume(const Evidence& evidence);
 Sightings artifact_kept(const Evidence& evidence);
 
 }  // namespace smcluster::check

@@ -19,7 +19,14 @@ struct FileEvidence {
     std::string path;  ///< As the host sees it.
   };
 
+  /// A checkpoint that two hosts wrote with different contents.
+  struct Clash {
+    std::string key;
+    Words hosts;
+  };
+
   std::vector<MissingPath> missing;
+  std::optional<Clash> checkpoint_clash;
   std::optional<StrayFile> stray;  ///< Only sought where a completed job has left no model.
 };
 
@@ -34,6 +41,8 @@ struct Evidence {
   const std::vector<Observation>& hosts() const { return attempts.back(); }
   const std::string& name(size_t host) const { return run.hosts[host].name; }
   bool has_completed() const { return last().ending == Ending::completed; }
+  bool has_hung() const { return !has_succeeded() && !outcome.stall.empty(); }
+  bool went_wrong() const { return last().ending == Ending::host_failed || has_hung(); }
   bool has_succeeded() const { return has_completed() || last().ending == Ending::reached_goal; }
 };
 

@@ -1,5 +1,6 @@
 #include "emulator/diagnose/host_entry.hpp"
 
+#include "emulator/diagnose/failure.hpp"
 #include "launcher/contract/names.hpp"
 #include "launcher/run/error_capture.hpp"
 #include "launcher/run/machine.hpp"
@@ -111,6 +112,11 @@ HostRecord describe_host(const RunPlan& plan, const HostSpec& host, const HostOu
   if (!outcome.was_told_to_stop) {
     const std::string log = secrets.masked(outcome.log_tail);
     entry.error = last_lines(plan.has_launcher ? log : explain_without_launcher(log));
+  }
+  entry.failure = first_failure(host, outcome, observation);
+  if (entry.failure) {
+    entry.failure->exception = secrets.masked(entry.failure->exception);
+    entry.failure->place = secrets.masked(entry.failure->place);
   }
   if (const auto& runner = observation.runner)
     entry.runner = {.kind = runner->kind,

@@ -249,15 +249,38 @@ std::optional<RunnerRecord> runner_seen(const std::vector<Event>& journal,
   return worker ? worker : runner_among(starts);
 }
 
-/// A worker that a rank spawned counts as that rank.
+/// For an event of Python's hook. A worker that a rank spawned counts as that rank.
+Rank* rank_behind(const Event& event, std::vector<Rank>& ranks) {
+  auto rank = std::ranges::find(ranks, event.details[0], &Rank::pid);
+  if (rank == ranks.end()) rank = std::ranges::find(ranks, event.details[1], &Rank::pid);
+  return rank == ranks.end() ? nullptr : &*rank;
+}
+
+void add_report(const Event& event, Observation& observation) {
+  const Rank* rank = rank_behind(event, observation.ranks);
+  if (rank == nullptr) return;
+  observation.reports.push_back({.rank = rank_number(rank->env),
+                                 .kind = event.details[2],
+                                 .subject = event.details[3],
+                                 .detail = event.details[4]});
+}
+
+/// A rank may get over the failure of a program that it started.
+void add_exception(const Event& event, Observation& observation) {
+  const Rank* rank = rank_behind(event, observation.ranks);
+  if (rank == nullptr || rank->pid != event.details[0]) return;
+  observation.exceptions.push_back({.rank = rank_number(rank->env),
+                                    .time = time_of(event.details[2]),
+                                    .text = event.details[3],
+                                    .frames = event.argv});
+}
+
 void add_gpu_use(const Event& event, Observation& observation) {
   const auto index = parse_number<int>(event.details[2]);
   if (!index) return;
   observation.used_gpus.insert(*index);
-  auto& ranks = observation.ranks;
-  auto rank = std::ranges::find(ranks, event.details[0], &Rank::pid);
-  if (rank == ranks.end()) rank = std::ranges::find(ranks, event.details[1], &Rank::pid);
-  if (rank == ranks.end()) return;
+  Rank* rank = rank_behind(event, observation.ranks);
+  if (rank == nullptr) return;
   rank->devices.insert(*index);
   rank->peak_gpu_memory = std::max(rank->peak_gpu_memory, parse_number<uint64_t>(event.details[3]));
 }
@@ -286,6 +309,11 @@ Observation observe(std::vector<Event> journal, const ObservedJob& job) {
   observation.rounds = find_rounds(starts, observation.ranks);
   for (const auto& event : journal) {
     if (event.type == event::gpu && event.details.size() == 4) add_gpu_use(event, observation);
+    if (event.type == event::seen && event.details.size() == 5) add_report(event, observation);
+    if (event.type == event::exception && event.details.size() == 4)
+      add_exception(event, observation);
+    if (event.type == event::runner_end && event.details.size() == 1)
+      observation.runner_exit_code = parse_number<int>(event.details[0]).value_or(0);
   }
   for (const auto& start : starts) {
     if (is_pip(start)) observation.installs.push_back({start.time, start.end});

@@ -23,6 +23,22 @@ struct Span {
   Time end;
 };
 
+/// Something that a rank's Python has seen itself do.
+struct Report {
+  std::string rank;
+  std::string kind;
+  std::string subject;
+  std::string detail;
+};
+
+/// An exception that ended a rank.
+struct Uncaught {
+  std::string rank;
+  Time time;
+  std::string text;
+  Words frames;
+};
+
 /// What a host's journal shows.
 struct Observation {
   std::string dns_check;  ///< Empty unless smcluster's own launcher reported it.
@@ -31,6 +47,9 @@ struct Observation {
   std::vector<Round> rounds;
   std::vector<Span> installs;  ///< While pip ran.
   std::set<int> used_gpus;     ///< By any process.
+  std::vector<Report> reports;
+  std::vector<Uncaught> exceptions;
+  int runner_exit_code = 0;
   Findings findings;
 
   bool has_runner(RunnerKind kind) const { return runner && runner->kind == name_of(kind); }

@@ -5,18 +5,20 @@
 
 #include <set>
 
+#include "emulator/storage/artifacts.hpp"
 #include "launcher/contract/names.hpp"
 
 namespace smcluster {
 namespace {
 
-/// The paths below /opt/ml that the last lines of a log complain of.
+/// The paths below /opt/ml, /tmp and ~ that the last lines of a log complain of.
 std::set<std::string> missing_paths(const std::string& log) {
   static const RE2 complaint(
       "(?i)no such file|not ?found|not exist|cannot (open|stat|access)|can't open|unable to "
       "open|failed to (open|find)",
       RE2::Latin1);
-  static const RE2 absolute(R"((/opt/ml/[^\s'":;,()\[\]]*[^\s'":;,()\[\].]))", RE2::Latin1);
+  static const RE2 absolute(
+      R"((?:^|[^\w/])((?:/opt/ml|/tmp|~)/[^\s'":;,()\[\]]*[^\s'":;,()\[\].]))", RE2::Latin1);
   static const RE2 relative(R"(No such file or directory: '([^/'][^']*)')", RE2::Latin1);
   std::set<std::string> paths;
   for (const auto& line : split(log, "\r\n")) {
@@ -27,11 +29,11 @@ std::set<std::string> missing_paths(const std::string& log) {
     if (RE2::PartialMatch(line, relative, &path))
       paths.insert((fs::path(opt_ml::code) / path).lexically_normal());
   }
-  std::erase_if(paths, [](const std::string& path) { return !path.starts_with("/opt/ml/"); });
   return paths;
 }
 
 bool host_has(const HostSpec& host, const std::string& path) {
+  if (path.starts_with("~/")) return is_present(host.home().string() + path.substr(1));
   for (const auto& channel : host.channels) {
     const ChannelData& data = *channel.data;
     const std::string folder = fmt::format("{}/{}", opt_ml::data, data.channel.name);
@@ -49,7 +51,10 @@ std::vector<FileEvidence::MissingPath> locate_missing_paths(const Evidence& evid
   const std::optional<size_t> failed = evidence.last().failed_host;
   if (!failed) return {};
   std::vector<FileEvidence::MissingPath> located;
-  for (const auto& path : missing_paths(evidence.last().hosts[*failed].log_tail)) {
+  std::string log = evidence.last().hosts[*failed].log_tail;
+  const std::string homes = evidence.run.scratch.shortened(evidence.run.scratch.hosts());
+  RE2::GlobalReplace(&log, RE2(RE2::QuoteMeta(homes) + R"(/[\w-]+/home/)", RE2::Latin1), "~/");
+  for (const auto& path : missing_paths(log)) {
     located.push_back({.path = path});
     for (const auto& host : evidence.run.hosts)
       located.back().is_on_host.push_back(host_has(host, path));
@@ -125,12 +130,36 @@ std::optional<FileEvidence::StrayFile> find_stray_file(const Evidence& evidence)
   return std::nullopt;
 }
 
+std::optional<FileEvidence::Clash> find_checkpoint_clash(const Evidence& evidence) {
+  const RunPlan& run = evidence.run;
+  // A host that was killed may have left a file half written.
+  if (run.checkpoint_store.empty() || !evidence.has_completed()) return std::nullopt;
+  std::map<std::string, const HostSpec*> first_writers;
+  for (const auto& host : run.hosts) {
+    const Observation& seen = evidence.hosts()[host.index];
+    std::optional<FileEvidence::Clash> clash;
+    find_file(host.checkpoint_folder, seen, [&](const std::string& key) {
+      struct stat status {};
+      stat((host.checkpoint_folder / key).c_str(), &status);
+      if (!was_written_by_script(status, seen)) return false;
+      const HostSpec* other = first_writers.try_emplace(key, &host).first->second;
+      if (other != &host &&
+          !same_bytes(other->checkpoint_folder / key, host.checkpoint_folder / key, [] {}))
+        clash = {.key = key, .hosts = {other->name, host.name}};
+      return clash.has_value();
+    });
+    if (clash) return clash;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 FileEvidence probe_files(const Evidence& evidence) {
   if (evidence.attempts.empty()) return {};
   return {
       .missing = locate_missing_paths(evidence),
+      .checkpoint_clash = find_checkpoint_clash(evidence),
       .stray = has_completed_without_a_model(evidence) ? find_stray_file(evidence) : std::nullopt};
 }
 

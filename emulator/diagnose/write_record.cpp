@@ -23,7 +23,7 @@ FinalStatus final_status(const RunOutcome& outcome) {
       outcome.machine_error.empty() ? outcome.attempts.back().ending : Ending::broken;
   if (ending == Ending::completed || ending == Ending::reached_goal)
     return {Status::completed, "Completed", "Training job completed"};
-  if (ending == Ending::host_failed || ending == Ending::broken)
+  if (ending == Ending::host_failed || ending == Ending::job_failed || ending == Ending::broken)
     return {Status::failed, "Failed", "Training job failed"};
   if (ending == Ending::timed_out)
     return {Status::stopped, max_runtime_exceeded, "Training job exceeded its time limit"};
@@ -38,7 +38,9 @@ std::string failure_reason(const RunPlan& plan, const RunOutcome& outcome) {
   std::string reason = "InternalServerError: " + outcome.machine_error;
   if (outcome.machine_error.empty()) {
     const auto failed = failed_host(outcome);
-    if (!failed) return {};
+    if (!failed && !outcome.mismatch.empty())
+      return "AlgorithmError: ranks started different collectives";
+    if (!failed) return outcome.download_failure;
     const fs::path file = plan.hosts[*failed].paths.to_machine(opt_ml::failure);
     const bool readable = fs::is_regular_file(file) && access(file.c_str(), R_OK) == 0;
     reason =

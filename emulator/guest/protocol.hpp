@@ -43,6 +43,10 @@ inline constexpr const char* launch = "launch";  ///< Another launcher started i
 inline constexpr const char* sshd = "sshd";      ///< Another launcher started sshd.
 /// details: pid, its parent's, a GPU's index on the host, and the peak of bytes if that is known
 inline constexpr const char* gpu = "gpu";
+/// details: pid, its parent's, a kind, a subject and a detail. watch.py has the kinds.
+inline constexpr const char* seen = "seen";
+/// details: pid, its parent's, microseconds since 1970, the text. argv: FILE:LINE, innermost first.
+inline constexpr const char* exception = "exception";
 }  // namespace event
 
 inline constexpr std::array<std::string_view, 14> rank_variables{"RANK",
@@ -101,10 +105,9 @@ struct JobState {
   PathText entry_point;
   PathText library;
   PathText python_hook;  ///< The folder that holds sitecustomize.py.
-  PathText home;
   PathText private_folder;
   uint32_t rule_count;
-  std::array<PathRule, 8> rules;  ///< Where hosts have no mounts of their own, /opt/ml is first.
+  std::array<PathRule, 10> rules;  ///< Where hosts have no mounts of their own, /opt/ml is first.
   uint32_t read_only_count;
   std::array<std::array<char, 128>, 20> read_only;
 

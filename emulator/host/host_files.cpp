@@ -8,6 +8,7 @@ void create_host_files(const HostSpec& host) {
   for (const auto& folder : host.folders)
     checked(mkdir(folder.c_str(), 0755), "create", folder.c_str());
   for (const auto& file : host.files) write_file(file.path, file.text(), file.mode);
+  for (const auto& link : host.links) fs::create_symlink(link.target, link.path);
   copy_source(*host.source, host.root / "code");
   for (const auto& channel : host.channels) {
     const Channel& given = channel.data->channel;

@@ -184,6 +184,8 @@ Job read_job(const Json& request) {
   job.command = words_in(member(algorithm, "ContainerEntrypoint"));
   append(job.command, words_in(member(algorithm, "ContainerArguments")));
   job.groups = read_groups(member(request, "ResourceConfig"));
+  const Json& volume = member(member(request, "ResourceConfig"), "VolumeSizeInGB");
+  if (volume.is_number()) job.volume_gigabytes = volume;
   job.heterogeneous = member(request, "ResourceConfig").contains("InstanceGroups");
   for (const Json& channel : member(request, "InputDataConfig")) {
     job.channels.push_back(

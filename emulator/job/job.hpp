@@ -51,6 +51,7 @@ struct Job {
   Words command;  ///< ContainerEntrypoint and ContainerArguments; empty means the launcher.
   std::vector<InstanceGroup> groups;
   bool heterogeneous = false;
+  uint64_t volume_gigabytes = 0;  ///< 0 if the job does not say.
   std::vector<Channel> channels;
   std::vector<MetricDefinition> metrics;
   std::string output_uri;

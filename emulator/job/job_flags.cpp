@@ -69,6 +69,7 @@ Json request_for_script(const JobFlags& flags) {
 }
 
 void apply_resources(const JobFlags& flags, Json& resources) {
+  if (!flags.volume_size.empty()) resources["VolumeSizeInGB"] = flags.volume_size;
   if (flags.groups.empty()) {
     if (flags.hosts.empty() && flags.instance_type.empty()) return;
     if (resources.contains("InstanceGroups")) {
@@ -137,7 +138,7 @@ void apply_flags(const JobFlags& flags, Json& request) {
   }
 }
 
-/// An image of one's own is mostly built on one of AWS's, and its name says nothing.
+/// For a job that was submitted. An image of one's own is mostly built on one of AWS's.
 Framework framework_of_switches(const Job& job) {
   if (job.image.empty() || job.has_own_command()) return Framework::generic;
   // Only the TensorFlow estimator adds model_dir.
@@ -150,7 +151,7 @@ Framework framework_of_switches(const Job& job) {
 }
 
 Framework choose_framework(const JobFlags& flags, const Job& job, const Json& distribution,
-                           bool is_script) {
+                           Framework fallback) {
   for (const Framework framework :
        {Framework::generic, Framework::pytorch, Framework::tensorflow}) {
     if (flags.framework == name_of(framework)) return framework;
@@ -161,7 +162,6 @@ Framework choose_framework(const JobFlags& flags, const Job& job, const Json& di
     return is_one_of(module, {pytorch_module, tensorflow_module}) ? framework_of(job.environment)
                                                                   : Framework::generic;
   }
-  const Framework fallback = is_script ? Framework::pytorch : framework_of_switches(job);
   return framework_of_image(job.image).value_or(
       framework_of_distribution(distribution).value_or(fallback));
 }
@@ -274,7 +274,9 @@ ComposedJob compose_job(const JobFlags& flags) {
   } catch (const InputError& error) {
     throw InputError(source + ": " + error.what());
   }
-  const FrameworkChoice choice{choose_framework(flags, composed.job, distribution, is_script),
+  Framework fallback = is_script ? Framework::pytorch : Framework::generic;
+  if (!filed.arn.empty()) fallback = framework_of_switches(composed.job);
+  const FrameworkChoice choice{choose_framework(flags, composed.job, distribution, fallback),
                                framework_version(flags, composed.job)};
   if (!distribution.is_null()) {
     apply_distribution(flags, distribution, choice, request);

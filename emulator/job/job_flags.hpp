@@ -14,6 +14,7 @@ struct JobFlags {
   std::string role;
   std::string hosts;
   std::string instance_type;
+  std::string volume_size;
   Words groups;
   std::string framework;
   std::string framework_version;

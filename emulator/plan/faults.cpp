@@ -64,6 +64,8 @@ Fault parse_fault(const std::string& text, const Words& host_names) {
   require(kind != "spot" || host.empty(), "a spot interruption stops every host, so name none");
   if (when.starts_with("log:")) {
     fault.log_regex = parse_log_pattern(when, flag);
+  } else if (when == "checkpoint") {
+    fault.awaits_checkpoint = true;
   } else if (!when.empty()) {
     fault.time = parse_duration(when, flag);
   }

@@ -11,9 +11,10 @@ struct Fault {
   Kind kind = Kind::kill;
   size_t host = 0;
   std::optional<Duration> duration;
-  Duration time{};        ///< When it happens, unless it waits for a line.
-  std::string log_regex;  ///< It happens at the first line, from any host, that matches.
-  std::string text;       ///< As typed.
+  Duration time{};                 ///< When it happens, unless it waits for a line.
+  std::string log_regex;           ///< It happens at the first line, from any host, that matches.
+  bool awaits_checkpoint = false;  ///< It happens once the store has a new file.
+  std::string text;                ///< As typed.
 };
 
 /// Reads 90, 1.5s, 200ms, 2m or 1h. Throws InputError, naming `flag`.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "emulator/guest/protocol.hpp"
+#include "emulator/plan/homes.hpp"
 #include "emulator/storage/sdk_drivers.hpp"
 #include "launcher/contract/names.hpp"
 
@@ -42,7 +43,7 @@ HostSpec HostPlanner::spec(size_t host) const {
                 .private_folder = plan_.scratch.hosts() / name,
                 .paths = paths(name),
                 .redirected = PathMap(redirected_folders(name)),
-                .shared_folders = {value_of(*common_, "HOME"), value_of(*common_, "XDG_CACHE_HOME"),
+                .shared_folders = {surroundings_.callers_home, surroundings_.callers_caches,
                                    plan_.scratch.root, plan_.scratch.dependencies()},
                 .network_files = plan_.scratch.network(),
                 .source = &plan_.inputs->source,
@@ -55,6 +56,8 @@ HostSpec HostPlanner::spec(size_t host) const {
                              "output/data", "output/metrics", "output/metrics/sagemaker"}) {
     spec.folders.emplace_back(spec.root.native() + "/" + folder);
   }
+  spec.shared_folders.insert(spec.shared_folders.end(), plan_.shared.begin(), plan_.shared.end());
+  add_home(spec, surroundings_, plan_.scratch);
   add_config(spec);
   add_channels(spec);
   if (surroundings_.has_ssh) add_login_environment(spec);
@@ -69,11 +72,14 @@ HostVariables HostPlanner::variables(size_t host) const {
   HostVariables variables{
       .common = common_,
       .own = {{host_variable, fmt::format("{}:{}", host, scratch.state().string())},
+              {"HOME", scratch.shortened(own / "home")},
               {variable::journal, own / "journal"},
               {variable::cpus, std::to_string(hardware.cpus)},
               {variable::gpus, std::to_string(hardware.gpus)},
               {variable::neurons, std::to_string(hardware.neurons)}},
       .of_job = plan_.cluster.job_environment(host)};
+  if (has_item(surroundings_.shared, surroundings_.callers_home))
+    variables.own["HOME"] = surroundings_.callers_home;
   if (!plan_.isolation.has_own_mounts) variables.own["TMPDIR"] = scratch.shortened(own / "tmp");
   overlay(variables.own, surroundings_.gpus_of_group[plan_.cluster.hosts[host].group]);
 
@@ -124,9 +130,13 @@ std::vector<GuestSettings::Redirect> HostPlanner::redirects() const {
       redirects.push_back({.from = marker, .to = own + marker, .is_prefix = true});
   }
   if (surroundings_.has_ssh) {
-    const fs::path home = value_of(variables(0).whole(), "HOME");
     redirects.push_back({.from = "/etc/ssh", .to = plan_.scratch.ssh()});
-    redirects.push_back({.from = home.lexically_normal() / ".ssh", .to = plan_.scratch.ssh()});
+    // A host's own home has a link instead, but HOME may name one of these.
+    for (const fs::path& home :
+         {fs::path(value_of(plan_.job().environment, "HOME")), surroundings_.callers_home}) {
+      if (!home.empty())
+        redirects.push_back({.from = home.lexically_normal() / ".ssh", .to = plan_.scratch.ssh()});
+    }
     redirects.push_back({.from = "/etc/environment", .to = own + "/.ssh/environment"});
   }
   return redirects;

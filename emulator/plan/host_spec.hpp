@@ -22,6 +22,11 @@ struct FileSpec {
   std::string text() const;
 };
 
+struct LinkSpec {
+  fs::path path;
+  fs::path target;
+};
+
 /// A host's part of a channel.
 struct ChannelSpec {
   const ChannelData* data = nullptr;
@@ -61,6 +66,7 @@ struct HostSpec {
 
   std::vector<fs::path> folders;  ///< Each after its parent.
   std::vector<FileSpec> files;
+  std::vector<LinkSpec> links;
   FileSpec resource_config;
   const Source* source = nullptr;
   std::vector<ChannelSpec> channels;
@@ -71,6 +77,7 @@ struct HostSpec {
   Words command;            ///< As the host sees it. Empty if the host starts nothing.
   fs::path working_folder;  ///< As the host sees it.
 
+  fs::path home() const { return private_folder / "home"; }
   fs::path journal() const { return private_folder / "journal"; }
   fs::path data_folder() const { return root / "input/data"; }
 };

@@ -19,10 +19,9 @@ bool is_inherited(const std::string& name, bool aws_credentials) {
   }
   if (name.starts_with("AWS_") || is_one_of(name, {"BOTO_CONFIG", endpoint_variable}))
     return aws_credentials;
-  return is_proxy(name) ||
-         is_one_of(name, {"HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "TZ", "no_proxy",
-                          "NO_PROXY", "VIRTUAL_ENV", "LD_LIBRARY_PATH", "XDG_CACHE_HOME",
-                          "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"});
+  return is_proxy(name) || is_one_of(name, {"USER", "LOGNAME", "LANG", "LANGUAGE", "TZ", "no_proxy",
+                                            "NO_PROXY", "VIRTUAL_ENV", "LD_LIBRARY_PATH",
+                                            "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"});
 }
 
 std::string absolute_list(const std::string& list, const fs::path& working_folder) {

@@ -46,6 +46,8 @@ struct MachineFacts {
   ScratchLayout scratch;
   IsolationTraits isolation;
   bool has_home = true;
+  std::vector<fs::path>
+      python_in_home;  ///< Those of the files that Python needs there which exist.
   bool has_ssh_tools = false;
 
   fs::path python;  ///< The first on the hosts' PATH; empty if there is none.

@@ -44,6 +44,7 @@ struct RunOptions {
   std::optional<int> gpus;
   std::optional<int> neuron_cores;
   Words faults;
+  Words shares;
   std::string until;
   fs::path requirements;  ///< In place of the source's; or no_requirements.
   std::optional<Duration> timeout;

@@ -70,10 +70,11 @@ fs::path choose_installer(const RunPlan& plan, const MachineFacts& machine) {
                                                          : machine.python;
 }
 
-std::optional<Installation> plan_installation(const RunPlan& plan, const fs::path& installer) {
+std::optional<Installation> plan_installation(const RunPlan& plan, const MachineFacts& machine) {
   if (!plan.runs_script || !plan.guest.launcher_reports || plan.previews[0].install.empty())
     return std::nullopt;
-  return Installation{.python = installer,
+  return Installation{.python = choose_installer(plan, machine),
+                      .home = value_of(machine.caller, "HOME"),
                       .environment = plan.previews[0].environment,
                       .job_environment = plan.job().environment,
                       .installs_source = plan.previews[0].entry == EntryKind::package,
@@ -99,7 +100,6 @@ void plan_hosts_and_guest(RunPlan& plan, const Surroundings& surroundings) {
   GuestSettings& guest = plan.guest;
   guest.library = surroundings.preload_library;
   guest.python_hook = surroundings.python_hook;
-  guest.home = fs::path(value_of(plan.hosts[0].variables.whole(), "HOME")).lexically_normal();
   guest.private_folder = plan.scratch.hosts() / std::string(1, host_placeholder);
   guest.redirects = planner.redirects();
   for (const auto& channel : plan.job().channels) {
@@ -125,11 +125,12 @@ RunPlan plan_run(const ComposedJob& composed, const RunOptions& options,
   plan.checkpoint_store = choose_checkpoint_store(plan);
 
   const Surroundings first = plan_surroundings(plan.cluster, options, machine);
+  plan.shared = first.shared;
   plan.secrets = plan.inputs->secrets;
   plan.secrets.add_from(first.variables);
   plan.previews = preview_launches(plan, HostPlanner(plan, first), machine.shell);
   plan.needs = list_needs(plan, machine);
-  plan.installation = plan_installation(plan, choose_installer(plan, machine));
+  plan.installation = plan_installation(plan, machine);
 
   const Surroundings surroundings = completed(first, plan, machine);
   plan.scratch_contents = surroundings.scratch;

@@ -26,14 +26,9 @@ struct Need {
 
 /// What the scratch folder holds before any host starts.
 struct ScratchContents {
-  struct Link {
-    fs::path path;
-    fs::path target;
-  };
-
   std::vector<fs::path> folders;
   std::vector<FileSpec> files;
-  std::vector<Link> links;
+  std::vector<LinkSpec> links;
   fs::path ssh_key;  ///< Empty if the job cannot use ssh.
 };
 
@@ -50,7 +45,6 @@ struct GuestSettings {
   bool entry_is_launcher = false;
   std::string library;
   std::string python_hook;
-  std::string home;
   std::string private_folder;
   std::vector<Redirect> redirects;
   Words read_only;
@@ -74,6 +68,7 @@ struct RunPlan {
   bool starts_command = true;  ///< A command of the job's own may have nothing to decide.
   Words compiler_warnings;
 
+  std::vector<fs::path> shared;  ///< What hosts are meant to see of this machine.
   std::vector<Need> needs;
   ScratchContents scratch_contents;
   std::optional<Installation> installation;

@@ -2,6 +2,7 @@
 
 #include "emulator/guest/protocol.hpp"
 #include "emulator/plan/gpu_plan.hpp"
+#include "emulator/plan/homes.hpp"
 #include "emulator/plan/inherited_environment.hpp"
 #include "launcher/contract/names.hpp"
 
@@ -83,10 +84,7 @@ Surroundings plan_surroundings(const ClusterPlan& cluster, const RunOptions& opt
     planned.scratch.files.push_back({.path = machine.scratch.root / "empty"});
     overlay(variables, no_aws_account(machine.scratch.root / "empty"));
   }
-  if (!machine.has_home) {
-    planned.scratch.folders.push_back(machine.scratch.root / "home");
-    variables["HOME"] = machine.scratch.short_root / "home";
-  }
+  share_with_hosts(planned, cluster.job, options, machine);
   return planned;
 }
 

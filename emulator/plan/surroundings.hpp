@@ -12,6 +12,9 @@ struct Surroundings {
   std::vector<Environment> gpus_of_group;
   fs::path gpu_tools;        ///< Holds the stand-in's nvidia-smi.
   fs::path installed_layer;  ///< The prefix of the job's dependencies; empty if it has none.
+  fs::path callers_home;     ///< These two are empty if the caller has no home.
+  fs::path callers_caches;
+  std::vector<fs::path> shared;
   std::string checkpoint_root;
   bool has_ssh = false;
   ScratchContents scratch;

@@ -41,6 +41,15 @@ struct ChannelRecord {
   std::optional<Words> keys;  ///< Those of a shard.
 };
 
+/// How the first of a host's ranks failed: by a signal, or by an exception.
+struct FailureRecord {
+  std::string rank;
+  Time time;
+  std::string signal;
+  std::string exception;
+  std::string place;  ///< In the job's own code.
+};
+
 struct HostRecord {
   std::string name;
   std::string address;
@@ -49,6 +58,7 @@ struct HostRecord {
   std::optional<Time> start_time;
   std::optional<Time> end_time;
   std::string error;
+  std::optional<FailureRecord> failure;
   std::string resource_config;  ///< The text of AWS's file.
   std::vector<ChannelRecord> channels;
   std::string dns_check;

@@ -48,6 +48,14 @@ void fields(ChannelRecord& channel, auto&& field) {
   field("keys", channel.keys);
 }
 
+void fields(FailureRecord& failure, auto&& field) {
+  field("rank", failure.rank);
+  field("time", failure.time);
+  field("signal", failure.signal);
+  field("exception", failure.exception);
+  field("place", failure.place);
+}
+
 void fields(HostRecord& host, auto&& field) {
   field("name", host.name);
   field("address", host.address);
@@ -56,6 +64,7 @@ void fields(HostRecord& host, auto&& field) {
   field("start_time", host.start_time);
   field("end_time", host.end_time);
   field("error", host.error);
+  field("failure", host.failure);
   field("resource_config", Embedded{host.resource_config});
   field("channels", host.channels);
   field("dns_check", host.dns_check);

@@ -5,7 +5,7 @@
 namespace smcluster {
 namespace {
 
-constexpr std::array event_names{"accepted", "status", "notice", "report", "error"};
+constexpr std::array event_names{"accepted", "status", "notice", "stall", "report", "error"};
 
 }  // namespace
 

@@ -12,6 +12,7 @@ struct RunEvent {
     accepted,  ///< Nothing refused the job, and its folder exists. The text is its ResourceConfig.
     status,    ///< It entered a secondary status of AWS's. The record has the last one.
     notice,    ///< A line of smcluster's own.
+    stall,     ///< Such a line, about a time without output or work.
     report,    ///< Whole lines of the closing report.
     error,     ///< Why the job was refused, or this machine failed. The exit status tells which.
   };

@@ -80,9 +80,18 @@ std::string format_hosts(const HostRecords& hosts, Detail detail) {
   return table;
 }
 
+/// How likely a finding explains the job's end; the lower, the likelier.
+int remoteness(const Finding& finding) {
+  if (finding.severity == Severity::note) return 3;
+  if (is_one_of(finding.id,
+                {"sigterm-not-delivered", "idle-gpus", "fault-not-fired", "metric-ignored"}))
+    return 2;
+  return finding.id == "stalled" ? 1 : 0;
+}
+
 std::string format_findings(const Findings& findings) {
   std::string text;
-  for (const auto& finding : findings) {
+  for (const auto& finding : by_likelihood(findings)) {
     Words hosts = finding.hosts;
     if (hosts.size() > 4) hosts = {hosts[0], hosts[1], fmt::format("{} more", hosts.size() - 2)};
     text += fmt::format("{} {} ({}): {}\n", name_of(finding.severity), finding.id,
@@ -102,6 +111,36 @@ std::string error_to_show(const std::string& reason, const std::string& log_tail
   return picked.empty() ? log_tail : picked;
 }
 
+/// Under MPI, the leader fails for a rank on any host.
+const HostRecord& host_at_fault(const Record& record, const HostRecord& failed) {
+  const HostRecord* first = &failed;
+  if (failed.failure && !failed.failure->signal.empty()) return failed;
+  for (const auto& host : record.hosts) {
+    const bool is_worker = host.runner && host.runner->kind == "mpi-worker";
+    if (is_worker && host.failure && (!first->failure || host.failure->time < first->failure->time))
+      first = &host;
+  }
+  return *first;
+}
+
+std::string format_failure(const Record& record, const HostRecord& failed) {
+  const HostRecord& host = host_at_fault(record, failed);
+  const FailureRecord failure = host.failure.value_or(FailureRecord());
+  std::string error = error_to_show(record.failure_reason, failed.error);
+  if (!failure.exception.empty())
+    error = failure.place + (failure.place.empty() ? "" : "\n") + failure.exception;
+  std::string ending = fmt::format("exit code {}", failed.exit_code.value_or(1));
+  if (!failure.signal.empty()) ending += ", after " + failure.signal;
+  if (failure.signal == "SIGKILL" && record.faults.empty()) ending += " (often for lack of memory)";
+  // mpirun tells of a signal on any host.
+  const bool is_elsewhere = !failure.signal.empty() && host.runner && !host.runner->argv.empty() &&
+                            host.runner->argv[0] == "mpirun";
+  std::string who = host.name;
+  if (!failure.rank.empty()) who = "Rank " + failure.rank + (is_elsewhere ? "" : " on " + who);
+  return fmt::format("{} failed first, with {}:\n    {}\n", who, ending,
+                     replace_all(error, "\n", "\n    "));
+}
+
 std::string format_verdict(const Record& record) {
   std::string text = "\n";
   for (const auto& [name, metric] : record.metrics)
@@ -113,15 +152,19 @@ std::string format_verdict(const Record& record) {
                       count == 1 ? "" : "s", record.isolation.empty() ? "killed" : record.isolation,
                       record.dry_run ? ", dry run" : "");
   for (const auto& host : record.hosts) {
-    if (host.name != record.failed_host) continue;
-    const std::string error = error_to_show(record.failure_reason, host.error);
-    text += fmt::format("{} failed first, with exit code {}:\n    {}\n", host.name,
-                        host.exit_code.value_or(1), replace_all(error, "\n", "\n    "));
+    if (host.name == record.failed_host) text += format_failure(record, host);
   }
   return text;
 }
 
 }  // namespace
+
+Findings by_likelihood(Findings findings) {
+  std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
+    return remoteness(a) < remoteness(b);
+  });
+  return findings;
+}
 
 std::string format_report(const Record& record, Detail detail) {
   return format_hosts(record.hosts, detail) + format_findings(record.findings) +

@@ -5,6 +5,7 @@
 #include <sched.h>
 
 #include "emulator/plan/gpu_plan.hpp"
+#include "emulator/plan/homes.hpp"
 #include "emulator/plan/inherited_environment.hpp"
 #include "emulator/plan/starter.hpp"
 #include "emulator/record/run_folder.hpp"
@@ -94,6 +95,13 @@ MachineFacts gather_machine_facts(const Job& job, const RunOptions& options, con
                        .checkpoint_root = first_missing_folder(job.checkpoint_path),
                        .shell = shell_machine(source.folder)};
   machine.has_home = is_usable_home(value_of(machine.caller, "HOME"));
+  for (const char* name : python_in_home) {
+    const fs::path path = fs::path(value_of(machine.caller, "HOME")) / name;
+    if (machine.has_home && is_present(path)) machine.python_in_home.push_back(path);
+  }
+  for (const auto& path : options.shares) {
+    if (!is_present(path)) throw InputError("--share " + path + " does not exist; create it first");
+  }
   if (options.gpu_mode == GpuMode::real)
     machine.gpus = static_cast<int>(machine_gpus(machine.caller).size());
 

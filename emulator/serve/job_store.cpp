@@ -209,6 +209,7 @@ void JobStore::take_event(Followed& job, const RunEvent& event) {
       job.error = event.text;
       return job.is_accepted ? show(job.name, event.text) : void();
     case RunEvent::Kind::notice:
+    case RunEvent::Kind::stall:
       return show(job.name, "smcluster: " + event.text);
     case RunEvent::Kind::report:
       return show(job.name, event.text);

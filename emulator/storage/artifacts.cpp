@@ -17,18 +17,6 @@ struct Winner {
   off_t size;
 };
 
-bool same_bytes(const fs::path& a, const fs::path& b, const CheckIn& check_in) {
-  constexpr size_t piece = size_t{1} << 18;
-  const Fd first = open_file(a, O_RDONLY);
-  const Fd second = open_file(b, O_RDONLY);
-  while (true) {
-    check_in();
-    const std::string bytes = read_all(first.get(), a.c_str(), piece);
-    if (bytes != read_all(second.get(), b.c_str(), piece)) return false;
-    if (bytes.empty()) return true;
-  }
-}
-
 /// Under loopback isolation, a link to /opt/ml/... is stored with the host's real folder in it.
 void restore_link_target(const fs::path& link, const PathMap& paths) {
   const fs::path target = fs::read_symlink(link);
@@ -77,6 +65,18 @@ MergedTree merge_hosts(const std::vector<HostTree>& trees, const CheckIn& check_
   merged.clashing_paths.assign(clashing_paths.begin(), clashing_paths.end());
   for (const size_t host : clashing_hosts) merged.clashing_hosts.push_back(trees[host].host);
   return merged;
+}
+
+bool same_bytes(const fs::path& a, const fs::path& b, const CheckIn& check_in) {
+  constexpr size_t piece = size_t{1} << 18;
+  const Fd first = open_file(a, O_RDONLY);
+  const Fd second = open_file(b, O_RDONLY);
+  while (true) {
+    check_in();
+    const std::string bytes = read_all(first.get(), a.c_str(), piece);
+    if (bytes != read_all(second.get(), b.c_str(), piece)) return false;
+    if (bytes.empty()) return true;
+  }
 }
 
 bool is_replaceable(const fs::path& delivered) {

@@ -37,4 +37,6 @@ void deliver(const fs::path& artifact, const fs::path& destination, const CheckI
 void copy_members(const std::vector<Member>& members, const fs::path& destination,
                   const CheckIn& check_in);
 
+bool same_bytes(const fs::path& a, const fs::path& b, const CheckIn& check_in);
+
 }  // namespace smcluster

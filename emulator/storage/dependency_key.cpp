@@ -62,7 +62,7 @@ class KeyMaker {
 
   void add_pip_settings() {
     const Environment& environment = installation_.environment;
-    const fs::path home = value_of(environment, "HOME");
+    const fs::path& home = installation_.home;
     for (const fs::path& file :
          {fs::path("/etc/pip.conf"), fs::path("/etc/xdg/pip/pip.conf"), home / ".pip/pip.conf",
           home / ".config/pip/pip.conf",

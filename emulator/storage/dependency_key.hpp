@@ -8,6 +8,7 @@ namespace smcluster {
 /// Everything that a job's `pip install` could depend on.
 struct Installation {
   fs::path python;
+  fs::path home;                 ///< The caller's, which holds pip's settings.
   Environment environment;       ///< pip's.
   Environment job_environment;   ///< The job's own part of it, which a build may read.
   bool installs_source = false;  ///< The source is itself a package.

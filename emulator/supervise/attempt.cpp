@@ -6,6 +6,7 @@
 #include <boost/asio/post.hpp>
 
 #include "emulator/host/processes.hpp"
+#include "emulator/plan/volume.hpp"
 #include "emulator/record/metric_log.hpp"
 #include "emulator/supervise/own_limits.hpp"
 
@@ -43,9 +44,13 @@ Attempt::Attempt(AttemptContext& context)
 
 AttemptOutcome Attempt::run() {
   context_.enter("Downloading", "Downloading input data");
+  if (plan_.runs_script) context_.outcome.download_failure = download_failure(plan_);
+  if (!context_.outcome.download_failure.empty())
+    return {.ending = Ending::job_failed, .hosts = hosts_.take_outcomes()};
   if (!plan_.checkpoint_store.empty()) stored_ = read_store_versions(plan_.checkpoint_store);
   create_hosts();
   while (!lifecycle_.is_over()) context_.loop.run_one();
+  guarded([this] { compare_collectives(); });
   timers_.stop();
   context_.elapsed = timers_.now();
   finish_checkpoints();
@@ -56,7 +61,8 @@ AttemptOutcome Attempt::run() {
   faults_.judge(outcomes);
   return {.ending = lifecycle_.ending(),
           .failed_host = lifecycle_.failed_host(),
-          .hosts = std::move(outcomes)};
+          .hosts = std::move(outcomes),
+          .ignored_checkpoints = resuming_ && resuming_->were_all_ignored()};
 }
 
 void Attempt::create_hosts() {
@@ -113,7 +119,11 @@ void Attempt::begin_training() {
                [this, host] { lifecycle_.start(host); });
   }
   faults_.schedule();
+  for (size_t fault = 0; checkpoints_ && fault < cluster.faults.size(); ++fault) {
+    if (cluster.faults[fault].awaits_checkpoint) apply_at_next_checkpoint(fault);
+  }
   stalls_.start();
+  timers_.every(std::chrono::seconds(1), [this] { compare_collectives(); });
 }
 
 bool Attempt::on_output(size_t host, std::string_view bytes) {
@@ -129,7 +139,18 @@ void Attempt::note_metric(const std::string& name, const Metric& sample) {
   write_all(metric_log_.get(), encode_metric_sample(name, sample), path.c_str());
 }
 
+void Attempt::compare_collectives() {
+  // A rank that is told to stop may well leave the common path, to save a checkpoint.
+  const bool is_disturbed = lifecycle_.is_stopping() && lifecycle_.ending() != Ending::host_failed;
+  if (is_disturbed) return;
+  collectives_.catch_up();
+  if (collectives_.mismatch().empty()) return;
+  context_.outcome.mismatch = collectives_.mismatch();
+  lifecycle_.stop(Ending::job_failed);
+}
+
 void Attempt::reach_goal() {
+  compare_collectives();
   if (lifecycle_.is_stopping()) return;
   context_.console.say("a line matches --until, so the job ends here");
   lifecycle_.stop(Ending::reached_goal);
@@ -216,6 +237,14 @@ void Attempt::start_checkpoints() {
   };
   checkpoints_.emplace(plan_.checkpoint_store, stored_, plan_.job().checkpoint_path,
                        std::move(hosts), on_done);
+  if (!context_.outcome.attempts.empty()) resuming_.emplace(plan_.hosts, stored_);
+}
+
+void Attempt::apply_at_next_checkpoint(size_t fault) {
+  timers_.after(Duration(100), [this, fault] {
+    const bool has_news = read_store_versions(plan_.checkpoint_store) != stored_;
+    has_news ? faults_.apply(fault) : apply_at_next_checkpoint(fault);
+  });
 }
 
 void Attempt::finish_checkpoints() {

@@ -3,12 +3,14 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 
 #include "emulator/supervise/checkpoint_uploader.hpp"
+#include "emulator/supervise/collective_watch.hpp"
 #include "emulator/supervise/console.hpp"
 #include "emulator/supervise/fault_driver.hpp"
 #include "emulator/supervise/hosts.hpp"
 #include "emulator/supervise/line_watch.hpp"
 #include "emulator/supervise/log_pump.hpp"
 #include "emulator/supervise/loop_timers.hpp"
+#include "emulator/supervise/resume_watch.hpp"
 #include "emulator/supervise/stall_watch.hpp"
 
 namespace smcluster {
@@ -66,8 +68,10 @@ class Attempt final : HostControl, HostListener, HostProbe, OutputFlow {
   void begin_training();
   void note_metric(const std::string& name, const Metric& sample);
   void reach_goal();
+  void compare_collectives();
   void kill_after_grace();
   void start_checkpoints();
+  void apply_at_next_checkpoint(size_t fault);
   void finish_checkpoints();
 
   AttemptContext& context_;
@@ -81,8 +85,10 @@ class Attempt final : HostControl, HostListener, HostProbe, OutputFlow {
   LineWatch lines_;
   LogPump logs_;
   Fd metric_log_;
+  CollectiveWatch collectives_{plan_.hosts};
   boost::asio::posix::stream_descriptor room_event_;
   StoreVersions stored_;
+  std::optional<ResumeWatch> resuming_;
   std::optional<CheckpointUploader> checkpoints_;
   bool checkpoints_done_ = false;
   size_t ready_hosts_ = 0;

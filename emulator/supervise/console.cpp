@@ -43,7 +43,8 @@ std::string Console::prefix(const std::string& host, size_t index, size_t width)
 
 void Console::tell(const RunEvent& event) {
   if (form_ == OutputForm::events) return write(encode_run_event(event));
-  if (event.kind == RunEvent::Kind::notice) write("smcluster: " + event.text + "\n");
+  if (event.kind == RunEvent::Kind::notice || event.kind == RunEvent::Kind::stall)
+    write("smcluster: " + event.text + "\n");
   if (event.kind == RunEvent::Kind::report) write(event.text);
   if (event.kind != RunEvent::Kind::error) return;
   flush();

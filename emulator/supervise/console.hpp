@@ -24,6 +24,9 @@ class Console final : public Screen {
   void tell(const RunEvent& event);
   void report(const std::string& lines) { tell({.kind = RunEvent::Kind::report, .text = lines}); }
 
+  void tell_of_stall(const std::string& explanation) override {
+    tell({.kind = RunEvent::Kind::stall, .text = explanation});
+  }
   void say(const std::string& line) override {
     tell({.kind = RunEvent::Kind::notice, .text = line});
   }

@@ -9,7 +9,8 @@ FaultDriver::FaultDriver(const ClusterPlan& plan, std::vector<FaultState>& state
 void FaultDriver::schedule() {
   for (size_t index = 0; index < plan_.faults.size(); ++index) {
     const Fault& fault = plan_.faults[index];
-    if (fault.log_regex.empty()) parts_.timers.at(fault.time, [this, index] { apply(index); });
+    if (fault.log_regex.empty() && !fault.awaits_checkpoint)
+      parts_.timers.at(fault.time, [this, index] { apply(index); });
   }
 }
 

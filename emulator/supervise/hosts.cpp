@@ -99,12 +99,15 @@ std::vector<pid_t> Hosts::living_inits() const {
 
 std::vector<HostActivity> Hosts::activity() const {
   std::vector<HostActivity> all;
+  auto whereabouts = ask_whereabouts(plan_.hosts, living_inits());
   for (size_t host = 0; host < processes_.size(); ++host) {
     const HostOutcome& outcome = outcomes_[host];
     const HostSlot& slot = memory_.slot(host);
     HostActivity activity{.name = plan_.hosts[host].name,
                           .started = outcome.start_time.has_value(),
-                          .exit_code = outcome.exit_code};
+                          .exit_code = outcome.exit_code,
+                          .processes = std::move(whereabouts[host])};
+    for (auto& process : activity.processes) process.place = plan_.secrets.masked(process.place);
     if (outcome.start_time && outcome.end_time) {
       activity.ended_after =
           plan_.cluster.hosts[host].start_delay +

@@ -6,8 +6,17 @@
 
 namespace smcluster {
 
-/// Why an attempt ended.
-enum class Ending { completed, reached_goal, host_failed, stopped, timed_out, interrupted, broken };
+/// Why an attempt ended. `job_failed` is for what no single host's exit shows.
+enum class Ending {
+  completed,
+  reached_goal,
+  host_failed,
+  job_failed,
+  stopped,
+  timed_out,
+  interrupted,
+  broken
+};
 
 /// What the life cycle can do to hosts.
 class HostControl {

@@ -26,6 +26,7 @@ struct AttemptOutcome {
   Ending ending = Ending::completed;
   std::optional<size_t> failed_host;
   std::vector<HostOutcome> hosts;
+  bool ignored_checkpoints = false;  ///< After an interruption, no host read any that it was given.
 };
 
 enum class FaultState { waiting, applied, fired };  ///< It has fired once it changed something.
@@ -61,7 +62,9 @@ struct RunOutcome {
   std::vector<Transition> transitions;
   std::map<std::string, Metric> metrics;
   std::vector<FaultState> faults;
-  std::string stall;          ///< The last explanation of a stall, if there was one.
+  std::string stall;     ///< The last explanation of a stall, if there was one.
+  std::string mismatch;  ///< Of the ranks' collectives.
+  std::string download_failure;
   std::string machine_error;  ///< Set if this machine or smcluster failed.
   int signal = 0;             ///< The first that asked smcluster to stop.
   UploadOutcome upload;

@@ -29,7 +29,6 @@ void describe_job(const RunPlan& plan, JobState& state) {
   store(state.entry_point, plan.job().entry_point());
   store(state.library, guest.library);
   store(state.python_hook, guest.python_hook);
-  store(state.home, guest.home);
   store(state.private_folder, guest.private_folder);
   for (const auto& redirect : guest.redirects) {
     PathRule& rule = state.rules.at(state.rule_count++);

@@ -47,6 +47,45 @@ Clause describe(const HostActivity& host, const std::vector<HostActivity>& hosts
                          *std::min_element(host.listening.begin(), host.listening.end()))};
 }
 
+/// Such as "ranks 0-7, 9".
+std::string name_ranks(const std::set<int>& ranks) {
+  Words runs;
+  for (const int rank : ranks) {
+    const bool continues = ranks.contains(rank - 1);
+    if (!continues) runs.push_back(std::to_string(rank));
+    if (continues && !ranks.contains(rank + 1)) runs.back() += fmt::format("-{}", rank);
+  }
+  return (ranks.size() == 1 ? "rank " : "ranks ") + join(runs, ", ");
+}
+
+std::string list_places(const std::vector<HostActivity>& hosts) {
+  struct Group {
+    std::string where;
+    std::set<int> ranks;
+    Words hosts;
+  };
+  std::vector<Group> groups;
+  for (const auto& host : hosts) {
+    for (const auto& process : host.processes) {
+      const std::string where =
+          process.place + (process.call.empty() ? "" : "  in " + process.call);
+      auto group = std::ranges::find(groups, where, &Group::where);
+      if (group == groups.end()) group = groups.insert(group, {.where = where});
+      if (const auto rank = parse_number<int>(process.rank)) group->ranks.insert(*rank);
+      if (!has_item(group->hosts, host.name)) group->hosts.push_back(host.name);
+    }
+  }
+  groups.resize(std::min(groups.size(), 2 * max_clauses));
+  std::string text;
+  for (const auto& group : groups) {
+    const size_t count = group.hosts.size();
+    std::string who = count > 3 ? fmt::format("{} hosts", count) : join(group.hosts, ", ");
+    if (!group.ranks.empty()) who = fmt::format("{} ({})", name_ranks(group.ranks), who);
+    text += fmt::format("\n  {}  {}", who, group.where);
+  }
+  return text;
+}
+
 /// Reads HEXADDRESS:HEXPORT. An IPv6 address counts by its last 32 bits, as a mapped one needs.
 std::pair<uint32_t, uint16_t> parse_endpoint(const std::string& text, uint16_t port_shift) {
   const size_t colon = text.find(':');
@@ -75,7 +114,7 @@ std::string explain_stall(const std::vector<HostActivity>& hosts) {
   }
   if (texts.size() < hosts.size())
     texts.push_back(fmt::format("and {} more hosts", hosts.size() - texts.size()));
-  return join(texts, "; ");
+  return join(texts, "; ") + list_places(hosts);
 }
 
 void read_sockets(pid_t process, size_t own_host, const IsolationTraits& isolation,

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include "emulator/plan/machine_facts.hpp"
+#include "emulator/supervise/places.hpp"
 
 namespace smcluster {
 
@@ -21,9 +22,10 @@ struct HostActivity {
   std::optional<Endpoint> last_contact;
   std::vector<uint16_t> listening;
   std::vector<Endpoint> connected;  ///< The other ends of its connections.
+  std::vector<Whereabouts> processes;
 };
 
-/// Who waits for whom, in a sentence. Pure.
+/// Who waits for whom, in a sentence; then a line for each place at which ranks are. Pure.
 std::string explain_stall(const std::vector<HostActivity>& hosts);
 
 /// Adds the TCP sockets that /proc shows in a process's network namespace to their hosts.

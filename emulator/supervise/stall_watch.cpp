@@ -65,7 +65,7 @@ void StallWatch::time_out() {
 
 void StallWatch::explain(const std::string& lead) {
   explanation_ = explain_stall(parts_.hosts.activity());
-  parts_.screen.say(lead + ": " + explanation_);
+  parts_.screen.tell_of_stall(lead + ": " + explanation_);
 }
 
 }  // namespace smcluster

@@ -141,7 +141,7 @@ def test_random_jobs_launch_as_under_awss_packages(frameworks):
             "--host-order",
             ",".join(map(str, order)),
         ]
-        result = frameworks.run(job, *flags, code=None)
+        result = frameworks.run(job, *flags, "--share", "home", code=None)
         if result.code == 2:
             assert re.search(
                 "hands to a shell|cannot start|needs GPUs|parameter-server", result.stderr
@@ -162,7 +162,9 @@ def test_random_jobs_launch_as_under_awss_packages(frameworks):
     frameworks.write("cases/cases.json", json.dumps(cases))
     oracle = frameworks.entrypoint_job("python3", str(Path(__file__).with_name("aws_oracle.py")))
     frameworks.script()
-    theirs = frameworks.run(oracle, "--channel", "cases=cases", "--timeout", "1h").reports
+    theirs = frameworks.run(
+        oracle, "--channel", "cases=cases", "--share", "home", "--timeout", "1h"
+    ).reports
     for number, (request, runner) in enumerate(ours):
         assert str(number) in theirs, f"AWS's launcher fails on {request}"
         assert portable(runner["argv"], runner["env"]) == portable(**theirs[str(number)]), request

@@ -150,7 +150,7 @@ def test_hosts_start_from_a_clean_environment(cluster):
     )
     seen = result.reports["algo-1"]
     assert "STRAY" not in seen
-    assert (seen["GIVEN"], seen["HOME"]) == ("a b", str(cluster.home))
+    assert seen["GIVEN"] == "a b" and seen["HOME"].endswith("/algo-1/home")
     assert {"inner", "algo-1", "algo-2"} <= set(seen["no_proxy"].split(","))
     assert (seen["SM_NUM_GPUS"], seen.get("CUDA_VISIBLE_DEVICES")) == ("1", None)
     assert int(seen["OMP_NUM_THREADS"]) == max(1, len(os.sched_getaffinity(0)) // 2)

@@ -35,9 +35,9 @@ def test_an_image_of_ones_own_takes_its_framework_from_the_switches(cluster):
         ("mpi", {}, "generic"),
     ):
         values = {f"sagemaker_{switch}_enabled": "true", **more}
-        job = cluster.job(
-            AlgorithmSpecification={"TrainingImage": "team:1"}, HyperParameters=values
-        )
+        arn = "arn:aws:sagemaker:us-east-1:000000000000:training-job/job"
+        image = {"TrainingImage": "team:1"}
+        job = cluster.job(AlgorithmSpecification=image, HyperParameters=values, TrainingJobArn=arn)
         assert cluster.run(job, "--dry-run").record["framework"] == framework
 
 

@@ -20,7 +20,7 @@ uid_t as_sshd_sees(uid_t user) {
 
 passwd job_account() {
   const char* home = "/";
-  if (host().job != nullptr) home = host().job->home.data();
+  if (host().job != nullptr) home = host().home.data();
   // sshd loads a login's variables from .ssh/environment in the home folder.
   if (host().is_sshd) home = host().private_folder.data();
   return {.pw_name = const_cast<char*>("sagemaker"),

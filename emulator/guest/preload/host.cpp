@@ -42,6 +42,7 @@ void load() {
   current.name = name_of_host(current.index);
   snprintf(current.assignment.data(), PATH_MAX, "%s=%s", host_variable, value);
   fill_in_name(current.private_folder, job->private_folder);
+  snprintf(current.home.data(), PATH_MAX, "%.4000s/home", current.private_folder.data());
   for (uint32_t i = 0; i < job->rule_count; ++i) fill_in_name(current.targets[i], job->rules[i].to);
 }
 

@@ -15,8 +15,9 @@ struct Host {
   HostName name;
   PathText assignment;  ///< host_variable, ready for an environment.
   PathText private_folder;
-  std::array<PathText, 8> targets;  ///< The path rules' `to`, for this host.
-  bool is_launcher;                 ///< A launcher other than smcluster's own, or a fork of it.
+  PathText home;
+  std::array<PathText, 10> targets;  ///< The path rules' `to`, for this host.
+  bool is_launcher;                  ///< A launcher other than smcluster's own, or a fork of it.
   bool asks_for_hardware;
   bool is_ssh;
   bool is_sshd;

@@ -4,6 +4,7 @@ from smcluster.endpoint import Endpoint, serve
 from smcluster.program import CheckFailed, InputError, MachineError
 from smcluster.results import Finding, Host, Rank, Run, Runner
 from smcluster.running import run
+from smcluster.sweeping import Sweep, Trial, sweep
 
 __all__ = [
     "CheckFailed",
@@ -15,6 +16,9 @@ __all__ = [
     "Rank",
     "Run",
     "Runner",
+    "Sweep",
+    "Trial",
     "run",
     "serve",
+    "sweep",
 ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping
@@ -79,3 +80,26 @@ def raise_for(exit_status: int, last_lines: list[str]) -> None:
     if exit_status != 0:
         kind = {1: CheckFailed, 2: InputError}.get(exit_status, MachineError)
         raise kind("".join(last_lines).strip() or f"smcluster exited with {exit_status}")
+
+
+def call(
+    command: str, job: str | os.PathLike[str], options: Mapping[str, Any], accepts_failure: bool
+) -> None:
+    last_lines: list[str] = []
+    with subprocess.Popen(
+        [find(), command, *flags(options), "--", os.fspath(job)],
+        env=environment(),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+        start_new_session=True,
+    ) as process:
+        assert process.stdout is not None
+        try:
+            relay(process.stdout, "stdout", last_lines)
+        except BaseException:
+            process.terminate()
+            process.communicate()
+            raise
+    if process.returncode != 1 or not accepts_failure:
+        raise_for(process.returncode, last_lines)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -17,29 +16,6 @@ def run(job: str | os.PathLike[str], **options: Any) -> Run:
     A job that fails is returned like any other, unless `expect` or `strict` was given.
     """
     folder = Path(options.pop("out", None) or program.new_folder("run")).absolute()
-    words = [
-        program.find(),
-        "run",
-        *program.flags({**options, "out": folder}),
-        "--",
-        os.fspath(job),
-    ]
-    last_lines: list[str] = []
-    with subprocess.Popen(
-        words,
-        env=program.environment(),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        errors="replace",
-        start_new_session=True,
-    ) as process:
-        assert process.stdout is not None
-        try:
-            program.relay(process.stdout, "stdout", last_lines)
-        except BaseException:
-            process.terminate()
-            process.communicate()
-            raise
-    if process.returncode != 1 or options.get("expect") or options.get("strict"):
-        program.raise_for(process.returncode, last_lines)
+    is_checked = options.get("expect") or options.get("strict")
+    program.call("run", job, {**options, "out": folder}, accepts_failure=not is_checked)
     return Run.read(folder)

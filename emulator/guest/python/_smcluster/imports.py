@@ -13,21 +13,21 @@ class ImportWatch:
 
     def __init__(self) -> None:
         self.before: dict[str, Callable[[], None]] = {}
-        self.after: dict[str, Callable[[], None]] = {}
+        self.after: dict[str, list[Callable[[], None]]] = {}
 
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
         if name in self.before:
             self.before.pop(name)()
         if name not in self.after:
             return None
-        # The callback stays until the module has run, since some only ask whether it exists.
-        callback = self.after.pop(name)
+        # The callbacks stay until the module has run, since some only ask whether it exists.
+        callbacks = self.after.pop(name)
         try:
             from importlib.util import find_spec
 
             spec: Any = find_spec(name)
         finally:
-            self.after[name] = callback
+            self.after[name] = callbacks
         if spec is not None and spec.loader is not None:
             self.call_after_running(name, spec.loader)
         return spec
@@ -37,8 +37,9 @@ class ImportWatch:
 
         def run_and_call_back(module: "Any") -> None:
             run(module)
-            if module.__name__ == name and name in self.after:
-                self.after.pop(name)()
+            if module.__name__ == name:
+                for callback in self.after.pop(name, ()):
+                    callback()
 
         loader.exec_module = run_and_call_back
 
@@ -61,4 +62,4 @@ def after_import(name: str, callback: "Callable[[], None]") -> None:
     if name in sys.modules:
         callback()
     else:
-        watch.after[name] = callback
+        watch.after.setdefault(name, []).append(callback)

@@ -147,6 +147,60 @@ const std::vector<Border>& borders_of_the_hosts() {
   return all;
 }
 
+const std::vector<Border>& borders_of_the_script() {
+  static const std::vector<Border> all{
+      {"boolean-argument", "--augment False arrives as True",
+       [](Scene& s) {
+         s.seen[0].reports = {{.kind = "type-bool", .subject = "--augment", .detail = "False"}};
+       },
+       [](Scene& s) { s.seen[0].reports[0].detail = "True"; }},
+      {"boolean-argument", "--fp16 is a switch",
+       [](Scene& s) {
+         s.seen[0].reports = {{.kind = "switch", .subject = "--fp16", .detail = "True"}};
+         s.fail(0);
+       },
+       [](Scene& s) { s.last().ending = Ending::completed; }},
+      {"rank-unset", "train.py:3 reads RANK",
+       [](Scene& s) {
+         s.seen[0].reports = {
+             {.kind = "unset", .subject = "RANK", .detail = "/opt/ml/code/train.py:3"}};
+         s.fail(0);
+       },
+       [](Scene& s) { s.seen[0].reports[0].detail = "/env/site-packages/library.py:3"; }},
+      {"shared-writer", "write /opt/ml/model/m",
+       [](Scene& s) {
+         for (const char* rank : {"0", "1"})
+           s.seen[0].reports.push_back(
+               {.rank = rank, .kind = "overwrites", .subject = "/opt/ml/model/m"});
+       },
+       [](Scene& s) { s.seen[0].reports[1].rank = "0"; }},
+      {"local-path", "reads /project/labels.csv",
+       [](Scene& s) { s.seen[1].reports = {{.kind = "reads", .subject = "/project/labels.csv"}}; },
+       [](Scene& s) { s.given.options.shares = {"."}; }},
+      {"version-drift", "names Python 3.8, and the job ran on 3.11",
+       [](Scene& s) {
+         s.given.job().image = "pytorch-training:1.12-gpu-py38";
+         s.seen[0].reports = {{.kind = "python", .subject = "3.11"}};
+       },
+       [](Scene& s) { s.given.job().image = "pytorch-training:2.3-gpu-py311"; }},
+      {"nested-module", "has a setup.py",
+       [](Scene& s) {
+         s.given.inputs.source.files = {{.key = "setup.py"}, {.key = "app/train.py"}};
+         s.given.job().set_hyperparameter(hp::program, "app/train.py");
+       },
+       [](Scene& s) { s.given.inputs.source.files[0].key = "other.py"; }},
+      {"collective-mismatch", "two calls", [](Scene& s) { s.outcome.mismatch = "two calls"; },
+       [](Scene& s) { s.outcome.mismatch = ""; }},
+      {"volume-too-small", "no room", [](Scene& s) { s.outcome.download_failure = "no room"; },
+       [](Scene& s) { s.outcome.download_failure = ""; }},
+      {"no-resume", "began again", [](Scene& s) { s.last().ignored_checkpoints = true; },
+       [](Scene& s) { s.fail(0); }},
+      {"checkpoint-clash", "checkpoint state.pt",
+       [](Scene& s) { s.files.checkpoint_clash = {.key = "state.pt"}; },
+       [](Scene& s) { s.files.checkpoint_clash.reset(); }}};
+  return all;
+}
+
 const std::vector<Border>& borders_of_the_files() {
   static const std::vector<Border> all{
       {"file-on-other-host", "/opt/ml/a is on algo-1 but not on algo-2",
@@ -181,8 +235,9 @@ const std::vector<Border>& borders_of_the_files() {
 
 TEST(Findings, EachOfTheTableIsRaisedOnOneSideOfItsBorderOnly) {
   ASSERT_THAT(Scene().findings(), IsEmpty());
-  std::set<std::string> tested;
-  for (const auto& group : {borders_of_the_job(), borders_of_the_hosts(), borders_of_the_files()}) {
+  std::set<std::string> tested{"uneven-shards"};  // It never comes alone, and has its own test.
+  for (const auto& group : {borders_of_the_job(), borders_of_the_hosts(), borders_of_the_script(),
+                            borders_of_the_files()}) {
     for (const auto& border : group) {
       SCOPED_TRACE(border.id);
       tested.insert(border.id);
@@ -197,6 +252,17 @@ TEST(Findings, EachOfTheTableIsRaisedOnOneSideOfItsBorderOnly) {
     }
   }
   EXPECT_THAT(tested, testing::UnorderedElementsAreArray(finding_ids()));
+}
+
+TEST(Findings, UnevenShardsExplainOnlyAJobThatHung) {
+  Scene scene;
+  scene.given.add_channel({.name = "train", .mode = "File", .sharded = true}, 3);
+  EXPECT_THAT(scene.findings(), IsEmpty());
+  scene.outcome.stall = "algo-2 waits";
+  scene.last().ending = Ending::timed_out;
+  EXPECT_THAT(scene.findings().back().message, HasSubstr("gives algo-1 2 object(s), and algo-2 1"));
+  scene.given.inputs.channels[0].objects.push_back({.key = "3"});
+  EXPECT_EQ(scene.findings().back().id, "stalled");
 }
 
 TEST(Findings, AStallIsANoteOnlyIfTheJobWentOn) {

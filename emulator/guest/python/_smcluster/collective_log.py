@@ -1,0 +1,100 @@
+"""Notes each collective that a rank's Python starts, so that smcluster can compare the ranks'."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import inspect
+import os
+import sys
+from typing import Any
+
+import torch
+import torch.distributed as dist
+
+from _smcluster.imports import after_import
+from _smcluster.patching import Function, wraps
+
+# ProcessGroup's methods. Later releases call the flat ones `_single`.
+NAMES = {
+    "allreduce": "all_reduce",
+    "broadcast": "broadcast",
+    "reduce": "reduce",
+    "barrier": "barrier",
+    "gather": "gather",
+    "scatter": "scatter",
+    **dict.fromkeys(["allgather", "_allgather_base", "all_gather_single"], "all_gather"),
+    **dict.fromkeys(["alltoall", "alltoall_base", "all_to_all_single"], "all_to_all"),
+    **dict.fromkeys(
+        ["reduce_scatter", "_reduce_scatter_base", "reduce_scatter_single"], "reduce_scatter"
+    ),
+}
+SAME_ON_EVERY_RANK = ("all_reduce", "broadcast", "reduce")
+
+
+class World:
+    name = ""  # The same for the ranks that met, and for no others. Empty where nothing is noted.
+
+
+counts: collections.Counter[str] = collections.Counter()
+
+
+@functools.lru_cache(maxsize=None)
+def log_file() -> int:
+    path = os.path.join(os.path.dirname(os.environ["SMCLUSTER_JOURNAL"]), "collectives")
+    return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+
+
+def callers() -> list[str]:
+    frame: Any = sys._getframe()
+    places = []
+    while frame is not None:
+        file = frame.f_code.co_filename
+        if "-packages/" not in file and "/_smcluster/" not in file:
+            places.append(f"{file}:{frame.f_lineno}")
+        frame = frame.f_back
+    return places[:4]
+
+
+def describe(name: str, data: Any) -> str:
+    tensor = data[0] if isinstance(data, list) and data else data
+    if name not in SAME_ON_EVERY_RANK or not isinstance(tensor, torch.Tensor):
+        return name
+    return f"{name} of {tensor.numel()} {str(tensor.dtype)[len('torch.') :]}"
+
+
+def note_call(name: str, original: Function, group: Any, *args: Any, **kwargs: Any) -> Any:
+    if World.name and group in dist.distributed_c10d._world.pg_names:
+        key = f"{World.name}/{dist.distributed_c10d._world.pg_names[group]}"
+        counts[key] += 1
+        what = describe(name, args[0] if args else kwargs.get("tensors"))
+        fields = [key, counts[key], group.size(), dist.get_rank(), what, *callers()]
+        os.write(log_file(), os.fsencode("\t".join(map(str, fields)) + "\n"))
+    return original(group, *args, **kwargs)
+
+
+def name_the_world(original: Function, *args: Any, **kwargs: Any) -> Any:
+    call = inspect.signature(original).bind(*args, **kwargs).arguments
+    if not call["global_ranks_in_group"]:
+        World.name = ""
+        if str(call["backend"]) not in ("mpi", "fake"):
+            key = f"smcluster/{os.environ.get('TORCHELASTIC_RESTART_COUNT')}"
+            World.name = call["store"].compare_set(key, "", os.urandom(8).hex()).decode()
+    return original(*args, **kwargs)
+
+
+def stop_noting(original: Function, *args: Any, **kwargs: Any) -> Any:
+    World.name = ""
+    return original(*args, **kwargs)
+
+
+def leave_joins_alone() -> None:
+    """A rank that has run out of data answers DDP's C++ with calls from Python."""
+    wraps(sys.modules["torch.distributed.algorithms.join"].Join, "__init__")(stop_noting)
+
+
+def install() -> None:
+    wraps(dist.distributed_c10d, "_new_process_group_helper")(name_the_world)
+    for method, name in NAMES.items():
+        wraps(dist.ProcessGroup, method)(functools.partial(note_call, name))
+    after_import("torch.distributed.algorithms.join", leave_joins_alone)

@@ -1,0 +1,144 @@
+"""When a job breaks, the summary and the findings say where and why."""
+
+import json
+
+import pytest
+from harness import s3_channel, snapshot
+
+TORCHRUN = ["--hosts", 2, "--distribution", "torch_distributed"]
+
+
+def verdict(result):
+    return result.stdout.rpartition("\nFailed: ")[2]
+
+
+def plain_script(cluster, *lines):
+    """Without the prelude, so that its lines have their own numbers."""
+    return cluster.write("src/train.py", "\n".join(lines))
+
+
+def test_the_summary_has_the_users_line_and_the_whole_exception(cluster):
+    script = plain_script(cluster, "import json", "def load():", "    json.loads('{')", "try: load()",
+                          "except ValueError: raise KeyError('hunter2-secret') from None")  # fmt: skip
+    result = cluster.run(script, "--env", "HF_TOKEN=hunter2-secret", code=1)
+    assert "train.py:5  except ValueError: raise" in verdict(result)
+    assert "hunter2" not in result.stdout + json.dumps(result.record)
+    script = plain_script(cluster, "raise OSError('first\\nsecond')")
+    assert (
+        cluster.run(script, code=1).hosts["algo-1"]["failure"]["exception"]
+        == "OSError: first\nsecond"
+    )
+
+
+def test_a_signal_is_named(cluster):
+    result = cluster.run(cluster.script("os.kill(os.getpid(), signal.SIGKILL)"), code=1)
+    assert "after SIGKILL (often for lack of memory)" in verdict(result)
+
+
+@pytest.mark.slow
+@pytest.mark.once
+@pytest.mark.parametrize("distribution", ["mpi", "torch_distributed"])
+@pytest.mark.parametrize(("death", "says"), [("raise KeyError(3)", "KeyError: 3"), ("os.kill(os.getpid(), 11)", "SIGSEGV")])  # fmt: skip
+def test_the_rank_that_failed_is_named(frameworks, distribution, death, says):
+    script = frameworks.script(f"""
+        if os.environ.get("RANK", os.environ.get("OMPI_COMM_WORLD_RANK")) == "3":
+            {death}
+        signal.pause()
+    """)
+    flags = ["--hosts", 2, "--procs-per-host", 2, "--distribution", distribution]
+    text = verdict(frameworks.run(script, *flags, code=1))
+    assert "\nRank 3 " in text and says in text and "on algo-1" not in text
+
+
+def test_a_stall_gives_each_hosts_line(cluster):
+    script = plain_script(cluster, "import queue, socket, threading", "print('up')", "if socket.gethostname() == 'algo-3':",
+                          "    queue.Queue().get()", "threading.Event().wait()")  # fmt: skip
+    running = cluster.start(script, "--hosts", 3, "--stall-after", "1s")
+    running.read_until("  algo-3  train.py:4  queue.Queue().get()  in get\n")
+    running.process.terminate()
+    assert "\n  algo-1, algo-2  train.py:5  threading" in running.finish(143).stdout
+
+
+@pytest.mark.slow
+@pytest.mark.once
+@pytest.mark.parametrize("backend", ["gloo", "nccl"])
+def test_different_collectives_fail_the_job_with_both_lines(frameworks, backend):
+    script = plain_script(
+        frameworks, "import torch, torch.distributed as dist", f"dist.init_process_group('{backend}')",
+        "alone = dist.new_group([0]); x = torch.ones(8).cuda()", "if dist.get_rank() == 0:",
+        "    dist.barrier(alone); dist.all_reduce(x)", "else:", "    dist.all_reduce(x[:4])",
+    )  # fmt: skip
+    result = frameworks.run(script, *TORCHRUN, "--instance-type", "ml.g5.xlarge", code=1)
+    (finding,) = result.findings("collective-mismatch")
+    assert "rank 0 (algo-1)  all_reduce of 8 float32  train.py:5" in finding["message"]
+    assert "rank 1 (algo-2)  all_reduce of 4 float32  train.py:7" in finding["message"]
+
+
+@pytest.mark.slow
+@pytest.mark.once
+def test_ranks_of_one_host_save_to_one_file(frameworks):
+    script = frameworks.script("import torch; torch.save(1, '/opt/ml/model/m.pt')")
+    result = frameworks.run(script, "--distribution", "torch_distributed", "--procs-per-host", 2)
+    assert result.warnings == ["shared-writer"]
+
+
+def test_what_the_script_saw_itself_do(cluster):
+    notes = cluster.write("notes/labels.csv")
+    script = cluster.script(f"""
+        import argparse
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--augment", type=bool)
+        parser.parse_args()
+        Path("{notes}").read_text()
+        os.environ["RANK"]
+    """)
+    flags = ["--hp", "augment=False", "--image", "pytorch-training:1.9-gpu-py36"]
+    result = cluster.run(script, *flags, code=1)
+    assert result.warnings == ["boolean-argument", "local-path", "rank-unset"]
+    assert "names Python 3.6" in result.findings("version-drift")[0]["message"]
+    assert cluster.run(script, "--share", "notes", "--env", "RANK=0").warnings == []
+
+
+def test_checkpoints_clash_only_where_both_hosts_wrote(cluster):
+    script = cluster.script("""
+        if HOST in os.environ["WRITERS"]:
+            Path("/opt/ml/checkpoints/state").write_text(HOST + os.environ["WRITERS"])
+        meet()
+    """)
+    flags = ["--hosts", 2, "--checkpoints", "store", "--env"]
+    assert cluster.run(script, *flags, "WRITERS=algo-1,algo-2").warnings == ["checkpoint-clash"]
+    assert cluster.run(script, *flags, "WRITERS=algo-1").warnings == []
+
+
+def test_each_host_has_a_home_of_its_own(cluster):
+    cluster.write("home/.config/pip/pip.conf", "[global]")
+    (cluster.home / "data/sets").mkdir(parents=True)
+    script = cluster.script("""
+        assert Path("~/.config/pip/pip.conf").expanduser().exists()
+        file = Path("~/data/sets/set.bin").expanduser()
+        if HOST == "algo-1":
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.touch()
+        meet()
+        file.read_text()
+    """)
+    before = snapshot(cluster.home)
+    (finding,) = cluster.run(script, "--hosts", 2, code=1).findings("file-on-other-host")
+    assert finding["message"].startswith("~/data/sets/set.bin is on algo-1 but not on algo-2")
+    assert snapshot(cluster.home) == before
+    for shared in ("home/data/sets", "home/"):
+        cluster.run(script, "--hosts", 2, "--share", shared, "--strict")
+        (cluster.home / "data/sets/set.bin").unlink()
+    assert "does not exist" in cluster.refusal(script, "--share", "none")
+
+
+def test_channels_must_fit_the_volume_unless_the_type_has_disks(cluster):
+    cluster.script()
+    with cluster.write("s3/b/train/big").open("wb") as sparse:
+        sparse.truncate(2**30 + 1)
+    job = cluster.job(InputDataConfig=[s3_channel("train", "s3://b/train")])
+    result = cluster.run(job, "--volume-size", 1, code=1)
+    assert result.record["failure_reason"].startswith("ClientError: Data download failed")
+    assert result.warnings == ["volume-too-small"] and result.hosts["algo-1"]["start_time"] is None
+    cluster.run(job, "--volume-size", 1, "--instance-type", "ml.g5.xlarge")
+    cluster.remove(cluster.storage / "b")
