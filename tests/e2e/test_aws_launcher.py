@@ -49,7 +49,7 @@ def test_mpi_is_the_same_under_both_launchers(frameworks):
 
 @pytest.mark.parametrize("distribution", ["torch_distributed", "mpi"])
 def test_a_dry_run_stops_them_at_the_runner(frameworks, distribution):
-    script = frameworks.script("Path.home().joinpath('ran').touch()")
+    script = frameworks.script(f"Path('{frameworks.home}/ran').touch()")
     frameworks.write("src/requirements.txt", "no-such-package")
     instance_type = "ml.p4d.24xlarge" if distribution == "mpi" else "ml.trn1.32xlarge"
     flags = [
@@ -78,6 +78,7 @@ def test_secrets_reach_the_script_and_nothing_else(frameworks, launcher):
     """)
     job = frameworks.job(HyperParameters={"hub_token": secrets[2], "max_tokens": "4096"})
     flags = ["--env", f"HF_TOKEN={secrets[0]}", "--env", f"DB_PASSWORD={secrets[1]}", "--seed", 1]
+    flags += ["--share", frameworks.home]
     result = frameworks.run(job, *flags, *launcher, "--junit", "home/junit.xml", code=1)
     assert json.loads((frameworks.home / "seen").read_text()) == [*secrets, "4096"]
     files = [*result.out.rglob("*"), frameworks.home / "junit.xml"]
