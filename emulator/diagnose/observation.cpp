@@ -285,6 +285,13 @@ void add_gpu_use(const Event& event, Observation& observation) {
   rank->peak_gpu_memory = std::max(rank->peak_gpu_memory, parse_number<uint64_t>(event.details[3]));
 }
 
+void add_to_ranks(const Event& event, Observation& observation) {
+  const size_t fields = event.details.size();
+  if (event.type == event::gpu && fields == 4) add_gpu_use(event, observation);
+  if (event.type == event::seen && fields == 5) add_report(event, observation);
+  if (event.type == event::exception && fields == 4) add_exception(event, observation);
+}
+
 }  // namespace
 
 Observation observe(std::vector<Event> journal, const ObservedJob& job) {
@@ -298,6 +305,8 @@ Observation observe(std::vector<Event> journal, const ObservedJob& job) {
            .severity = details[1] == "note" ? Severity::note : Severity::warning,
            .message = details[2]});
     }
+    if (event.type == event::runner_end && details.size() == 1)
+      observation.runner_exit_code = parse_number<int>(details[0]).value_or(0);
     if (event.type == event::runner && !details.empty())
       observation.runner = {.kind = details[0],
                             .argv = std::move(event.argv),
@@ -307,14 +316,7 @@ Observation observe(std::vector<Event> journal, const ObservedJob& job) {
   if (!observation.runner) observation.runner = runner_seen(journal, starts, job);
   observation.ranks = find_ranks(starts, job);
   observation.rounds = find_rounds(starts, observation.ranks);
-  for (const auto& event : journal) {
-    if (event.type == event::gpu && event.details.size() == 4) add_gpu_use(event, observation);
-    if (event.type == event::seen && event.details.size() == 5) add_report(event, observation);
-    if (event.type == event::exception && event.details.size() == 4)
-      add_exception(event, observation);
-    if (event.type == event::runner_end && event.details.size() == 1)
-      observation.runner_exit_code = parse_number<int>(event.details[0]).value_or(0);
-  }
+  for (const auto& event : journal) add_to_ranks(event, observation);
   for (const auto& start : starts) {
     if (is_pip(start)) observation.installs.push_back({start.time, start.end});
   }

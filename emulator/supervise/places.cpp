@@ -29,7 +29,9 @@ std::string call_below(const std::vector<Frame>& frames) {
   for (const auto& frame : frames) {
     if (is_users(frame)) break;
     if (frame.file.ends_with("/distributed_c10d.py")) collective = frame.function;
-    if (!has_text(frame.file, "/_smcluster/")) called = frame.function;
+    const bool is_plumbing = has_text(frame.file, "/_smcluster/") ||
+                             frame.function.starts_with('_') || frame.function.starts_with("wrap");
+    if (!is_plumbing) called = frame.function;
   }
   return collective.empty() ? called : collective;
 }

@@ -18,6 +18,9 @@ def write(
         return
     assignments = [f"{name}={value}" for name, value in (environment or {}).items()]
     fields = (kind, len(details), len(argv), len(assignments), *details, *argv, *assignments)
-    # Unbuffered, so that the entry is one write, which no other process can split.
-    with open(path, "ab", buffering=0) as journal:
-        journal.write(os.fsencode("".join(f"{field}\0" for field in fields)))
+    try:
+        # Unbuffered, so that the entry is one write, which no other process can split.
+        with open(path, "ab", buffering=0) as journal:
+            journal.write(os.fsencode("".join(f"{field}\0" for field in fields)))
+    except (OSError, UnicodeError):
+        return  # A full disk, say, must fail the script in its own calls.

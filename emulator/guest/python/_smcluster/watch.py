@@ -1,6 +1,7 @@
 """Tells smcluster what only a Python process can see of itself. smcluster draws the conclusions."""
 
 import faulthandler
+import fcntl
 import os
 import sys
 import time
@@ -30,8 +31,14 @@ def report(kind: str, subject: str, detail: str = "") -> None:
 
 def offer_stack(folder: str) -> None:
     """The dump needs no lock of Python's, so a rank that is blocked in C still answers."""
-    file = os.open(f"{folder}/stack-{os.getpid()}", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-    os.write(file, f"{os.getenv('RANK', os.getenv('OMPI_COMM_WORLD_RANK', ''))}\n".encode())
+    rank = os.getenv("RANK", os.getenv("OMPI_COMM_WORLD_RANK", ""))
+    try:
+        with open(f"{folder}/stack-{os.getpid()}", "w") as opened:
+            opened.write(f"{rank}\n")
+            # A high number, which a script that closes all its files is unlikely to get again.
+            file = fcntl.fcntl(opened, fcntl.F_DUPFD_CLOEXEC, 500)
+    except OSError:
+        return
     faulthandler.register(SIGURG, file, all_threads=False)
     os.register_at_fork(after_in_child=lambda: faulthandler.unregister(SIGURG))
 
