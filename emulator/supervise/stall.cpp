@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 
 #include <fstream>
+#include <set>
 
 namespace smcluster {
 namespace {
